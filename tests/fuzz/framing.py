@@ -5,8 +5,8 @@ import io
 
 import numpy as np
 
-from dropload.reading.framing import Dialect
-from dropload.reading.grid import Grid
+from dropload.formats.csv.framing import Dialect
+from dropload.formats.csv.grid import Grid
 from tests.fuzz.reference import Record, records
 from tests.reading.dry import read
 

@@ -16,7 +16,7 @@ from dropload.checking.times import parse_times
 from dropload.errors import LoadError, Refusal
 from dropload.feeds import Column, Feed
 from dropload.feeds.base import NUMBERS, TIMES
-from dropload.reading.headers import listing
+from dropload.formats.headers import listing
 
 _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "off", "0"], False

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from dropload.arrays import ARROW_TYPES, Numbers
 from dropload.checking.columns import check_column
 from dropload.checking.notation import STANDARD, Notation
+from dropload.checking.records import REJECT_SCHEMA, Records, rejects_table
 from dropload.checking.transform import LINE, output_text, run_transform
 from dropload.feeds import Column, Feed
-from dropload.reading.parquet import is_typed
-from dropload.reading.records import REJECT_SCHEMA, Records, rejects_table
+from dropload.formats.parquet import is_typed
 
 _QUOTED_CHARACTERS = 80
 

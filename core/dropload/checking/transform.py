@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from dropload.errors import LoadError
 from dropload.feeds import Feed
-from dropload.reading.headers import listing
-from dropload.reading.parquet import UNREADABLE, as_text
+from dropload.formats.headers import listing
+from dropload.formats.parquet import UNREADABLE, as_text
 
 LINE = "_source_line"
 

@@ -12,9 +12,9 @@ from dropload.drafting.headers import Headers, find_headers, valid_name
 from dropload.drafting.types import Guess, guess_types
 from dropload.errors import PassingError
 from dropload.feeds import Feed, names
+from dropload.formats.headers import fold
+from dropload.formats.stream import Content
 from dropload.loads import Load
-from dropload.reading.headers import fold
-from dropload.reading.stream import Content
 from dropload.steps.dry_run import Scratch
 from dropload.steps.faults import Interruption
 from dropload.steps.plan import plan_load

@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 
 from dropload import limits
 from dropload.errors import Refusal
-from dropload.reading.csv_layout import candidate_dialects
-from dropload.reading.grid import Grid
-from dropload.reading.headers import check_width
-from dropload.reading.jsonl import head_of, parse_lines, split_lines
-from dropload.reading.stream import Content, Text
+from dropload.formats.csv.grid import Grid
+from dropload.formats.csv.header import candidate_dialects
+from dropload.formats.headers import check_width
+from dropload.formats.jsonl import head_of, parse_lines, split_lines
+from dropload.formats.stream import Content, Text
 
 _VALUE = re.compile(r"[-+$€£]?[0-9][0-9.,:/ T-]*")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from dropload.arrays import Numbers
 from dropload.checking.columns import check_column
 from dropload.checking.notation import STANDARD, Notation, settle
+from dropload.checking.records import Records
 from dropload.errors import Refusal
 from dropload.feeds import Column, ColumnType, Feed
 from dropload.feeds.base import NUMBERS
-from dropload.reading.reader import Reader
-from dropload.reading.records import Records
+from dropload.formats.reader import Reader
 
 _CANDIDATES: tuple[ColumnType, ...] = ("numeric", "float64", "bool", "date", "datetime", "timestamp", "time")
 _NULL_WORDS = pa.array(["N/A", "n/a", "NA", "#N/A", "NULL", "null", "None", "NaN", "-", "\\N"])

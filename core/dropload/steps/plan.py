@@ -11,13 +11,13 @@ from dropload.checking.notation import Notation, settle
 from dropload.errors import PassingError, Refusal
 from dropload.feeds import Feed
 from dropload.feeds.names import format_of
+from dropload.formats.csv.reader import CsvReader
+from dropload.formats.cutting import Piece
+from dropload.formats.jsonl import JsonLinesReader
+from dropload.formats.parquet import ParquetReader
+from dropload.formats.reader import Reader
+from dropload.formats.stream import Content
 from dropload.loads import Load
-from dropload.reading.csv import CsvReader
-from dropload.reading.cutting import Piece
-from dropload.reading.jsonl import JsonLinesReader
-from dropload.reading.parquet import ParquetReader
-from dropload.reading.reader import Reader
-from dropload.reading.stream import Content
 from dropload.steps.faults import Trouble, trouble
 from dropload.store import Store, staging_folder
 

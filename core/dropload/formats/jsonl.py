@@ -14,15 +14,15 @@ import pyarrow.compute as pc
 
 from dropload import limits
 from dropload.arrays import Numbers, texts
+from dropload.checking.records import Records, record_too_long, rejects_table
 from dropload.errors import Refusal
 from dropload.feeds import Feed
-from dropload.reading.cutting import Piece, cut
-from dropload.reading.flat_json import flat_lines
-from dropload.reading.framing import line_ends
-from dropload.reading.headers import Matcher, check_width
-from dropload.reading.reader import Reader
-from dropload.reading.records import Records, record_too_long, rejects_table
-from dropload.reading.stream import Content, Text
+from dropload.formats.csv.framing import line_ends
+from dropload.formats.cutting import Piece, cut
+from dropload.formats.flat_json import flat_lines
+from dropload.formats.headers import Matcher, check_width
+from dropload.formats.reader import Reader
+from dropload.formats.stream import Content, Text
 
 # A number becomes bytes and an object a tuple of pairs, which also shows a key that is given twice.
 _DECODER = json.JSONDecoder(

@@ -9,9 +9,9 @@ import numpy as np
 from dropload import limits
 from dropload.errors import Refusal
 from dropload.feeds import Feed
-from dropload.reading.framing import Dialect, count_lines
-from dropload.reading.grid import Grid
-from dropload.reading.headers import Mapping, Matcher, check_width, listing
+from dropload.formats.csv.framing import Dialect, count_lines
+from dropload.formats.csv.grid import Grid
+from dropload.formats.headers import Mapping, Matcher, check_width, listing
 
 DELIMITERS = (",", ";", "\t", "|")
 

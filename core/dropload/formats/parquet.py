@@ -12,13 +12,13 @@ import pyarrow.parquet as pq
 
 from dropload import limits
 from dropload.arrays import Numbers
+from dropload.checking.records import Records, record_too_long
 from dropload.errors import Refusal
 from dropload.feeds import Feed
-from dropload.reading.cutting import Piece
-from dropload.reading.headers import Matcher, check_width
-from dropload.reading.reader import Reader
-from dropload.reading.records import Records, record_too_long
-from dropload.reading.stream import Content
+from dropload.formats.cutting import Piece
+from dropload.formats.headers import Matcher, check_width
+from dropload.formats.reader import Reader
+from dropload.formats.stream import Content
 
 UNREADABLE = (pa.ArrowException, ValueError, OverflowError)  # What as_text may raise.
 _TEXTUAL = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from dropload import limits
 from dropload.arrays import Numbers
 from dropload.errors import Refusal
-from dropload.reading.csv_layout import CsvLayout
-from dropload.reading.cutting import Piece
-from dropload.reading.grid import Grid
+from dropload.formats.csv.grid import Grid
+from dropload.formats.csv.header import CsvLayout
+from dropload.formats.cutting import Piece
 
 _LONGEST_LABEL = 100
 _TOTAL_WORD = (

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dropload import limits
-from dropload.reading.framing import Dialect, continues, count_lines, frame, whole_lines
-from dropload.reading.records import record_too_long
-from dropload.reading.stream import Text
+from dropload.checking.records import record_too_long
+from dropload.formats.csv.framing import Dialect, continues, count_lines, frame, whole_lines
+from dropload.formats.stream import Text
 
 
 @dataclass(frozen=True)

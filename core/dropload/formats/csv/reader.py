@@ -9,16 +9,16 @@ import pyarrow.compute as pc
 
 from dropload import limits
 from dropload.arrays import Mask, to_mask
+from dropload.checking.records import Records, record_too_long, rejects_table
 from dropload.errors import Refusal
 from dropload.feeds import Feed
-from dropload.reading.csv_footer import Footer, find_footer
-from dropload.reading.csv_layout import CsvLayout, find_layout
-from dropload.reading.cutting import Piece, cut
-from dropload.reading.framing import frame
-from dropload.reading.grid import Grid
-from dropload.reading.reader import Reader
-from dropload.reading.records import Records, record_too_long, rejects_table
-from dropload.reading.stream import Content, Text
+from dropload.formats.csv.footer import Footer, find_footer
+from dropload.formats.csv.framing import frame
+from dropload.formats.csv.grid import Grid
+from dropload.formats.csv.header import CsvLayout, find_layout
+from dropload.formats.cutting import Piece, cut
+from dropload.formats.reader import Reader
+from dropload.formats.stream import Content, Text
 
 _QUOTES = 'A quote is never closed, or text follows it. Within a quoted field, write a quote as "".'
 _BACKSLASH = (

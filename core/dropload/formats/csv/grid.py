@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dropload.arrays import Mask, Numbers, Slices, to_mask
-from dropload.reading.framing import CR, LF, QUOTE, Dialect, frame, line_ends
+from dropload.formats.csv.framing import CR, LF, QUOTE, Dialect, frame, line_ends
 
 
 class Grid:

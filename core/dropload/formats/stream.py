@@ -12,8 +12,8 @@ import pyarrow as pa
 from dropload import limits
 from dropload.errors import PassingError, Refusal
 from dropload.feeds.names import extension
+from dropload.formats.csv.framing import count_lines, whole_lines
 from dropload.loads import Delivery
-from dropload.reading.framing import count_lines, whole_lines
 
 _CODECS = {
     "gzip": rb"\x1f\x8b",

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from dropload import limits
 from dropload.arrays import Mask, bytes_of, offsets_of, to_mask
-from dropload.reading.framing import Dialect
-from dropload.reading.grid import Grid
+from dropload.formats.csv.framing import Dialect
+from dropload.formats.csv.grid import Grid
 
 # No string here holds a quote, so nothing but a key can look like one.
 _VALUE = r'(?:"[^"\\\x00-\x1f]*"|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|true|false|null)'

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
+from dropload.checking.records import Records
 from dropload.feeds import Feed
-from dropload.reading.cutting import Piece
-from dropload.reading.records import Records
-from dropload.reading.stream import Content
+from dropload.formats.cutting import Piece
+from dropload.formats.stream import Content
 
 
 class Reader(ABC):
