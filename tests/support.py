@@ -74,8 +74,8 @@ class Project:
     def carry_out(self, load, chunk_bytes=limits.CHUNK_BYTES):
         """The pipeline's steps, in this process and without Beam."""
         store = self.site.store
-        plan, parts = stage_all(load, self.site.feeds()[load.feed], store, self.feeds, chunk_bytes)
-        return finish_load(plan, parts, store, self.site.warehouse, None)
+        file = stage_all(load, self.site.feeds()[load.feed], store, self.feeds, chunk_bytes)
+        return finish_load(file, store, self.site.warehouse, self.feeds, None)
 
     def load(self, data, name="t/a.csv", feed="t", chunk_bytes=limits.CHUNK_BYTES):
         return self.carry_out(Load(delivery=self.deliver(name, data), feed=feed), chunk_bytes)

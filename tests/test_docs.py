@@ -14,7 +14,7 @@ from dropload.feeds import Column, Feed, Measure, Summary
 from dropload.feeds.folder import parse_feed
 from tests.support import BIN, ROOT, wait_for
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text_of(page):

@@ -40,7 +40,17 @@ def summary(text):
         (ONE + "expect_every: daily", ["expect_every", "1d"]),
         (ONE + "transform: ../x.py", ["transform"]),
         (ONE + "partition_by: a", ["partition_by", "date"]),
-        (ONE + "delimiter: ab", ["delimiter"]),
+        (ONE + "delimiter: abcdefghi", ["delimiter", "8 characters"]),
+        (ONE + "delimiter: '\",'", ["delimiter", "quote"]),
+        (ONE + "language: klingon", ["language", "de"]),
+        (ONE + "trailer: '(T),(\\d+)'", ["trailer", "one group"]),
+        (ONE + "trailer: true", ["trailer"]),
+        (column("type: string, percent: number"), ["percent", "numeric"]),
+        (column("type: timestamp, format: [epoch_s, epoch_ms]"), ["either way"]),
+        *(
+            (column(f"type: string, pattern: '{p}'"), ["pattern", "RE2"])
+            for p in ("(?x)a", "a{2000}", "a)(b")
+        ),
         (ONE.replace("a/*.csv", "*.csv"), ["line 1", "quotes"]),
         (BASE + "columns: [{name: a, type: date}, {name: A, type: date}]", ["twice"]),
         (BASE + 'columns: [{name: "a`; DROP", type: date}]', ["no valid name"]),

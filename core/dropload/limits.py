@@ -10,12 +10,13 @@ JSON_DEPTH = 64
 EXPANDED_BYTES = 512 * MIB
 EXPANSION = 250
 
-# The part of a file that is searched for the header and for evidence of its notation.
+# The part of a file that is searched for the header.
 HEAD_BYTES = MIB
 HEAD_ROWS = 100
-# The part that is searched for a footer.
-TAIL_BYTES = MIB
-TAIL_ROWS = 100
+FOOTER_ROWS = 100
+
+# The CPU time for one search with a feed's from_path or trailer.
+EXPRESSION_SECONDS = 1
 
 CHUNK_BYTES = 4 * MIB
 REFUSED_REJECTS = 1_000

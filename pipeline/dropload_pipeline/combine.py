@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import apache_beam as beam
 import pyarrow as pa
 
-from dropload.checking.summaries import merge
+from dropload.checking.summaries import merged_in_step
 from dropload.feeds import Summary
 from dropload.steps.plan import Plan
 
@@ -15,29 +16,20 @@ from dropload.steps.plan import Plan
 class Partial:
     plan: Plan
     summary: Summary
-    table: pa.Table
+    tables: list[pa.Table]
 
 
 class MergePartials(beam.CombineFn):  # type: ignore[misc]
-    """Merges only when the waiting rows outnumber the merged ones, which keeps the work linear."""
+    def create_accumulator(self) -> Partial | None:
+        return None
 
-    def create_accumulator(self) -> list[Partial]:
-        return []
+    def add_input(self, merged: Partial | None, partial: Partial) -> Partial:
+        return (
+            replace(partial, tables=merged_in_step([*merged.tables, *partial.tables])) if merged else partial
+        )
 
-    def add_input(self, partials: list[Partial], partial: Partial) -> list[Partial]:
-        partials.append(partial)
-        if sum(len(waiting.table) for waiting in partials[1:]) > 2 * len(partials[0].table):
-            return [self.extract_output(partials)]
-        return partials
+    def merge_accumulators(self, accumulators: Iterable[Partial | None]) -> Partial | None:
+        return reduce(self.add_input, filter(None, accumulators), self.create_accumulator())
 
-    def merge_accumulators(self, accumulators: Iterable[list[Partial]]) -> list[Partial]:
-        merged: list[Partial] = []
-        for partials in accumulators:
-            for partial in partials:
-                merged = self.add_input(merged, partial)
+    def extract_output(self, merged: Partial) -> Partial:
         return merged
-
-    def extract_output(self, partials: list[Partial]) -> Partial:
-        if len(partials) == 1:
-            return partials[0]
-        return replace(partials[0], table=merge([partial.table for partial in partials]))

@@ -15,9 +15,11 @@ from dropload.feeds import Feed
 from dropload.loads import Load, Outcome
 from dropload.places import open_store, open_warehouse
 from dropload.settings import Settings
+from dropload.steps.chunks import ChunkAddress
 from dropload.steps.finish import finish_load
-from dropload.steps.plan import Chunk, Plan, plan_load
-from dropload.steps.stage import Part, stage_chunk, stage_summary
+from dropload.steps.plan import Plan, plan_load
+from dropload.steps.review import StagedFile
+from dropload.steps.stage import StagedChunk, StagedSummary, stage_chunk, stage_summary
 from dropload.store import Store
 from dropload_pipeline.combine import MergePartials, Partial
 
@@ -72,7 +74,7 @@ def _only(kind: type) -> beam.PTransform:
 @dataclass(frozen=True)
 class _Work:
     plan: Plan
-    chunk: Chunk
+    chunk: ChunkAddress
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class _Result:
 
     feed: str
     folder: str
-    content: Plan | Part
+    content: Plan | StagedChunk | StagedSummary
 
 
 def _by_summary(partial: Partial) -> tuple[str, Partial]:
@@ -114,27 +116,32 @@ class _Steps:
     def stage(self, work: Any) -> Iterator[Any]:
         plan = work.plan
         part, partials = stage_chunk(plan, work.chunk, self.store, self.transforms)
-        Metrics.counter("dropload", "rows_read").inc(part.read)
+        Metrics.counter("dropload", "rows_read").inc(part.report.read if part.report else 0)
         Metrics.counter("dropload", "rows_rejected").inc(part.rejected)
         yield _Result(plan.feed.name, plan.folder, part)
         for summary, table in zip(plan.feed.summaries, partials, strict=False):
-            yield Partial(plan, summary, table)
+            yield Partial(plan, summary, [table])
 
     def summarise(self, keyed: tuple[str, Partial]) -> _Result:
-        plan, summary, table = keyed[1].plan, keyed[1].summary, keyed[1].table
-        return _Result(plan.feed.name, plan.folder, stage_summary(plan, summary, table, self.store))
+        plan, summary, tables = keyed[1].plan, keyed[1].summary, keyed[1].tables
+        return _Result(plan.feed.name, plan.folder, stage_summary(plan, summary, tables, self.store))
 
     def commit(self, gathered: tuple[str, Iterable[_Result]]) -> Iterator[Any]:
         plans: list[Plan] = []
-        parts: dict[str, list[Part]] = defaultdict(list)
+        chunks: dict[str, list[StagedChunk]] = defaultdict(list)
+        summaries: dict[str, list[StagedSummary]] = defaultdict(list)
         for item in gathered[1]:
             if isinstance(item.content, Plan):
                 plans.append(item.content)
+            elif isinstance(item.content, StagedChunk):
+                chunks[item.folder].append(item.content)
             else:
-                parts[item.folder].append(item.content)
+                summaries[item.folder].append(item.content)
         warehouse = open_warehouse(self.settings)
         for plan in sorted(plans, key=lambda plan: plan.load.delivery.rank):
-            result = finish_load(plan, parts[plan.folder], self.store, warehouse, self.job)
+            in_order = sorted(chunks[plan.folder], key=lambda chunk: chunk.address.first_line)
+            file = StagedFile(plan, in_order, summaries[plan.folder])
+            result = finish_load(file, self.store, warehouse, self.transforms, self.job)
             if isinstance(result, Outcome) and result.job == self.job:
                 Metrics.counter("dropload", "rows_loaded").inc(result.rows_loaded)
             yield result

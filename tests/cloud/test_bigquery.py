@@ -11,7 +11,7 @@ from dropload.errors import PassingError
 from dropload.loads import Load
 from dropload.steps.dry_run import stage_all
 from dropload.steps.faults import Interruption
-from dropload.steps.finish import judge
+from dropload.steps.judge import judge
 from dropload.warehouse.bigquery import BigQueryWarehouse
 from dropload.warehouse.commit import commit
 from tests.cloud.bigquery import ABORTED
@@ -57,7 +57,7 @@ def race(deployment, kind, name):
     site, started = deployment.site, threading.Event()
     start = threading.Barrier(4, started.set, timeout=120)
     load, feed = Load(delivery=deployment.deliver(name, "n\n1\n"), feed="t"), site.feeds()["t"]
-    verdict = judge(*stage_all(load, feed, site.store, deployment.feeds, 1_000), site.store)
+    verdict = judge(stage_all(load, feed, site.store, deployment.feeds, 1_000), site.store, deployment.feeds)
 
     # A passing fault in one racer's staging would leave the others waiting. The sweep would try again too.
     @retry(retry=retry_if_exception_type(PassingError), stop=stop_after_attempt(3), reraise=True)

@@ -77,7 +77,7 @@ def test_staged_parquet_has_the_types_that_bigquery_loads(place):
     place.add_feed(columns=TYPED)
     site = place.site
     load = Load(delivery=place.deliver("t/a.csv", EXTREMES), feed="t")
-    _, [part] = stage_all(load, site.feeds()["t"], site.store, place.feeds, 1 << 20)
+    [part] = stage_all(load, site.feeds()["t"], site.store, place.feeds, 1 << 20).chunks
     schema = pq.ParquetFile(BytesIO(site.store.get(part.files["t"]))).schema
     assert [(column.name, str(column.type), column.nullable) for column in schema.to_arrow_schema()] == [
         ("a_string", "string", True),

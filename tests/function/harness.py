@@ -173,9 +173,9 @@ class HeldLauncher:
         """Run a job, pausing before each commit."""
         site, batch = self.site, self.batch(parameters)
         for load in batch.loads:
-            plan, parts = stage_all(load, batch.feeds[load.feed], site.store, site.feeds_folder, chunk_bytes)
+            file = stage_all(load, batch.feeds[load.feed], site.store, site.feeds_folder, chunk_bytes)
             yield
-            finish_load(plan, parts, site.store, site.warehouse, None)
+            finish_load(file, site.store, site.warehouse, site.feeds_folder, None)
 
     def run(self, parameters):
         list(self.steps(parameters))

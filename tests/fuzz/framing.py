@@ -5,7 +5,7 @@ import io
 
 import numpy as np
 
-from dropload.formats.csv.framing import Dialect
+from dropload.formats.csv.dialect import Dialect
 from dropload.formats.csv.grid import Grid
 from tests.fuzz.reference import Record, records
 from tests.reading.dry import read
@@ -31,7 +31,10 @@ def _soup(random, most):
 def framer_against_reference(random):
     delimiter, escape = random.choice(",;\t|^"), random.choice([None, None, "\\"])
     text = _soup(random, 60).replace(",", delimiter)
-    assert _framed(text, Dialect(delimiter, escape)) == list(records(text, delimiter, escape)), (text, escape)
+    assert _framed(text, Dialect(delimiter, escape=escape)) == list(records(text, delimiter, escape)), (
+        text,
+        escape,
+    )
     return 1
 
 
@@ -47,18 +50,18 @@ def framer_against_csv(random):
 
 def check_chunkings(body, sizes):
     """Every chunk size gives the reference's rows, rejects and lines, and accounts for every record."""
-    text, rows, rejects = f"left,right\n{body}", [], []
+    text, rows, rejects = f"left,right\nl,r\n{body}", [], []
     for line, raw, fields in list(records(text))[1:]:
         if fields is None:
             rejects.append((line, "bad_quotes", raw))
         elif not "".join(fields).strip():
             continue
-        elif len(fields) < 2 or "".join(fields[2:]).strip():
+        elif len(fields) != 2:
             rejects.append((line, "field_count", raw))
         else:
             rows.append((line, (fields[0] or None, fields[1] or None)))
     for size in sizes:
-        result = read(text, {"left": TEXT, "right": TEXT}, chunk_bytes=size)
+        result = read(text, {"left": TEXT, "right": TEXT}, chunk_bytes=size, quote='"')
         assert list(zip(result.lines, result.rows, strict=True)) == rows, (body, size)
         assert [(r["line"], r["reason"], r["raw"]) for r in result.rejects] == rejects, (body, size)
         assert result.read == len(rows) + len(rejects), (body, size)

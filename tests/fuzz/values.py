@@ -1,6 +1,7 @@
 """The value parsers against Decimal, float, datetime and zoneinfo."""
 
 import math
+import re
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from dropload.checking.columns import check_column
-from dropload.checking.notation import Notation
+from dropload.checking.parsed import Notation
 from dropload.feeds import Feed
 
 BATCH = 200
@@ -21,13 +22,13 @@ _OPEN_DATES = {"%d/%m/%Y": True, "%d.%m.%y": True, "%m/%d/%Y": False, "%m-%d-%y"
 _CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"]
 
 
-def _check(texts, expected, type, notation, zone="UTC"):
+def _check(texts, expected, type, notation, zone="UTC", **keys):
     """None stands for a reject."""
-    columns = [{"name": "v", "type": type}]
+    columns = [{"name": "v", "type": type, **keys}]
     feed = Feed(name="t", match="*", write="append", timezone=zone, columns=columns)
-    values, faults = check_column(pa.array(texts), feed.columns[0], feed, notation, np.arange(len(texts)))
-    bad = np.logical_or.reduce([np.zeros(len(texts), np.bool_), *(fault.rows for fault in faults)])
-    good = iter(values.filter(~bad).to_pylist())
+    parsed, _ = check_column(pa.array(texts), feed.columns[0], feed, notation, np.arange(len(texts)))
+    bad = parsed.faulty
+    good = iter(parsed.values.filter(~bad).to_pylist())
     for text, is_bad, wanted in zip(texts, bad, expected, strict=True):
         found = None if is_bad else next(good)
         assert found == wanted, (text, type, notation, zone, found, wanted)
@@ -43,6 +44,8 @@ def _number(standard, type):
     if type == "float64":
         value = float(standard)
         return None if math.isinf(value) or (exact and not value) else value
+    if exact and abs(exact) >= 10**11 and Decimal(standard).as_tuple().exponent > 0:
+        return None  # Its last digits aren't written.
     if type == "int64":
         return int(exact) if exact.denominator == 1 and -(2**63) <= exact < 2**63 else None
     return Decimal(standard) if (exact * 10**9).denominator == 1 and abs(exact) < 10**29 else None
@@ -82,7 +85,10 @@ def number_soup_against_decimal(random):
 
 def _moment(text, format, type, zone):
     try:
-        moment = datetime.strptime(text, format)
+        if type != "time" and re.search(r"[ T]24:00(:00(\.0+)?)?$", text):  # The end of that day.
+            moment = datetime.strptime(re.sub("([ T])24:", r"\g<1>00:", text), format) + timedelta(days=1)
+        else:
+            moment = datetime.strptime(text, format)
         if type != "timestamp":
             return {"date": moment.date(), "time": moment.time(), "datetime": moment}[type]
         if moment.tzinfo is None:
@@ -113,5 +119,5 @@ def times_against_datetime(random):
         if random.random() < 0.3 and text[at].isdigit() and day != "%Y%m%d" and "%z" not in format:
             text = text[:at] + random.choice("0123456789") + text[at + 1 :]
         texts.append(text)
-    notation = random.choice([Notation(formats=(format,)), Notation(day_first=_OPEN_DATES.get(day))])
-    return _check(texts, [_moment(text, format, type, zone) for text in texts], type, notation, zone)
+    notation, keys = Notation(day_first=_OPEN_DATES.get(day)), random.choice([{}, {"format": format}])
+    return _check(texts, [_moment(text, format, type, zone) for text in texts], type, notation, zone, **keys)

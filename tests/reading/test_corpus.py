@@ -1,6 +1,7 @@
 """Public files with known answers."""
 
 import json
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
@@ -72,6 +73,21 @@ def test_pasted_sheet_loses_its_titles_total_and_notes():
 def test_bank_statement_has_dollars_and_month_first():
     result = _read("exports/schwab-checking.csv", {"running_balance": "numeric", "date": "date"})
     assert (sum(result.column()), [day.month for day in result.column(1)]) == (Decimal("3734.88"), [8] * 4)
+
+
+def test_sparks_int96_is_exact_or_rejected():
+    result = read(
+        corpus("parquet/int96_from_spark.parquet").read_bytes(), {"a": "timestamp"}, name="a.parquet"
+    )
+    moments = [(2024, 1, 1, 20, 34, 56, 123456), (2024, 1, 1, 1), (9999, 12, 31, 3), (2024, 12, 30, 23)]
+    assert result.column() == [*(datetime(*moment, tzinfo=UTC) for moment in moments), None]
+    assert result.faults == [(6, "out_of_range")]
+
+
+def test_hive_export_has_its_two_unquoted_commas_rejected():
+    (part,) = corpus("parts/flight-data-hive").glob("part-*")
+    result = read(part.read_bytes(), {"to": "string", "origin": "string", "n": "int64"}, header=False)
+    assert (sum(result.column(2)), result.faults) == (453_199, [(162, "field_count"), (255, "field_count")])
 
 
 def test_csv_spectrum_equals_its_json():

@@ -1,3 +1,5 @@
+"""The closing records that are no rows: trailers, and what the feed skips."""
+
 import pytest
 
 from tests.reading.dry import read
@@ -5,85 +7,78 @@ from tests.reading.dry import read
 TYPES = {"name": "string", "n": "int64"}
 HEAD = "name,n\na,100\nb,20\n"
 
-
-@pytest.mark.parametrize("chunk_bytes", [4, 1000])
-@pytest.mark.parametrize(
-    "footer",
-    [
-        "Total,120",
-        "GRAND TOTAL:,$120.00\n",
-        "Total (2 rows),120\n",
-        "Total amount,120\n",
-        "Total for June,120\n",
-        "Subtotal,120\nTotal,120\n",
-        "Total,120\nAverage,60\n",
-        "Summe,120\n,\nSource:,our own books\nAll figures are provisional,\n* estimated\n",
-    ],
-)
-def test_totals_row_is_never_data_and_the_record_says_so(footer, chunk_bytes):
-    result = read(HEAD + footer, TYPES, chunk_bytes=chunk_bytes)
-    assert (result.rows, result.read) == ([("a", 100), ("b", 20)], 2)
-    assert result.message == "Left out the totals row and anything below it, from line 4."
+any_chunks = pytest.mark.parametrize("chunk_bytes", [4, 1000])
 
 
-@pytest.mark.parametrize("name", ["Total Energies", "Total sales", "Europe total"])
-def test_last_row_that_only_resembles_a_total_loads_with_a_note(name):
-    result = read(f"{HEAD}{name},7\n", TYPES)
-    assert result.rows[-1] == (name, 7)
-    assert f"Took line 4, '{name}', for data" in result.message
-
-
-@pytest.mark.parametrize("name", ["Totally", "Sumatra"])
-def test_name_that_begins_like_a_total_is_plain_data(name):
-    result = read(f"{HEAD}{name},7\n", TYPES)
-    assert (result.rows[-1], result.message) == ((name, 7), "")
-
-
-def test_total_beside_other_text_is_data():
-    assert read("name,n,city\nTotal,7,Paris\n", TYPES).rows == [("Total", 7)]
-
-
-@pytest.mark.parametrize("last", ["c,3", "c,3,", "#124,3", "Printed shirt,3", "Source Ltd,3"])
-def test_data_below_a_row_named_total_is_not_taken_for_notes(last):
-    assert read(f"{HEAD}Total,5\n{last}\n", TYPES).lines == [2, 3, 4, 5]
-
-
-@pytest.mark.parametrize("chunk_bytes", [4, 1000])
+@any_chunks
 def test_skip_footer_counts_records_not_lines(chunk_bytes):
     result = read(HEAD + 'END,2\n\n"sent\nby us",1\n\n', TYPES, skip_footer=2, chunk_bytes=chunk_bytes)
-    assert (result.column(), result.message) == (["a", "b"], "Left out the footer, from line 4.")
+    assert result.column() == ["a", "b"]
+    assert (
+        result.message
+        == "Left out lines 4 and 6: the footer, as skip_footer says. Left out lines 5 and 8: blank."
+    )
 
 
 def test_file_that_is_all_footer_is_empty():
     assert read(HEAD, TYPES, skip_footer=3).status == "empty"
 
 
-def test_footer_too_long_to_find_is_refused_rather_than_loaded():
-    assert read(HEAD + "x" * 2**20 + ",1\n", TYPES, skip_footer=1).refusal == "record_too_long"
+@pytest.mark.parametrize("footer", ["x" * 2**21 + ",1\n", "x,1\n" + ",\n" * 2**20], ids=["long", "far"])
+def test_footer_is_found_however_long_or_far_from_the_end(footer):
+    assert read(HEAD + footer, TYPES, skip_footer=1, chunk_bytes=100_000).lines == [2, 3]
 
 
-def test_footer_is_no_evidence_of_notation():
-    assert read('name,v\na,1.250\nTotal,"1,25"\n', {"name": "string", "v": "float64"}).rows == [("a", 1.25)]
-
-
-@pytest.mark.parametrize("chunk_bytes", [4, 1000])
-@pytest.mark.parametrize("note", ["Prepared by,Anna", "Report date,2024-03-01", "Rows,2", "Confidential,"])
-def test_total_that_adds_up_takes_any_note_with_it(note, chunk_bytes):
-    result = read(f"{HEAD}Total,120\n{note}\n", TYPES, chunk_bytes=chunk_bytes)
+@any_chunks
+@pytest.mark.parametrize(
+    "trailer",
+    [
+        "TRAILER,{}",
+        "trl,000{}",
+        "Record count: {}",
+        "EOF,20240301,{}",
+        "\n({} rows affected)",
+        "({} row(s) affected)\n\nCompletion time: 2024-03-01T10:00:00.1+01:00",
+        "({} rows)",
+    ],
+)
+def test_trailer_is_left_out_if_it_counts_the_rows_and_otherwise_refuses_the_file(trailer, chunk_bytes):
+    result = read(f"{HEAD}{trailer.format(2)}\n", TYPES, chunk_bytes=chunk_bytes)
     assert (result.lines, result.read) == ([2, 3], 2)
+    assert "a trailer, which rightly counts 2 rows" in result.message
+    wrong = read(f"{HEAD}{trailer.format(3)}\n", TYPES, chunk_bytes=chunk_bytes)
+    assert (wrong.refusal, wrong.rows) == ("trailer", [])
+    assert "trailer: false" in wrong.message
 
 
-def test_total_of_a_large_file_takes_any_note_with_it():
-    result = read("name,n\n" + "a long name,1\n" * 80_000 + "Total,80000\nPrepared by,Anna\n", TYPES)
-    assert (result.read, result.faults) == (80_000, [])
+def test_trailer_counts_rejects_but_not_totals():
+    assert read(f"{HEAD}c,x\nTotal,120\nTRAILER,3\n", TYPES).faults == [(4, "not_a_number")]
 
 
-def test_sparse_rows_below_a_name_like_sum_are_data():
-    assert read(f"{HEAD}Sum,28\nTan,\nWu,\n", TYPES).lines == [2, 3, 4, 5, 6]
+def test_feed_may_say_that_there_is_no_trailer():
+    assert read(f"{HEAD}trailer,7\n", TYPES, trailer=False).rows[-1] == ("trailer", 7)
+    assert read(f"{HEAD}TRAILER,7\n", TYPES, skip_footer=1).lines == [2, 3]
 
 
-@pytest.mark.parametrize(("rest", "lines"), [("Total,120\nc,3\n", [2, 3, 5]), (",120\n", [2, 3])])
-def test_sums_that_are_no_clear_footer_are_rejected_rather_than_loaded_or_lost(rest, lines):
-    result = read(HEAD + rest, TYPES)
-    assert (result.lines, result.faults) == (lines, [(4, "totals_row")])
-    assert read(f"{HEAD},121\n", TYPES).lines == [2, 3, 4]
+def test_ordinary_word_is_never_taken_for_a_trailer():
+    assert read(f"{HEAD}end,7\n", TYPES).rows[-1] == ("end", 7)
+    result = read(f"{HEAD}END,2\n", TYPES)
+    assert (result.lines, result.faults) == ([2, 3], [(4, "trailer")])
+
+
+@pytest.mark.parametrize(("name", "head"), [("a.csv", HEAD), ("a.jsonl", '{"name": "a", "n": 1}\n' * 2)])
+@pytest.mark.parametrize(("last", "refusal"), [("T|0002|x\n\n", None), ("T|3\n", "trailer"), ("", "trailer")])
+def test_declared_trailer_must_match_and_count(name, head, last, refusal):
+    result = read(head + last, TYPES, name=name, trailer=r"^T\|(\d+)")
+    assert (result.refusal, result.read) == (refusal, 0 if refusal else 2)
+
+
+def test_header_alone_lacks_a_declared_trailer():
+    assert read("name,n\n", TYPES, trailer=r"T,(\d+)").refusal == "trailer"
+    assert read("name,n\nT,0\n", TYPES, trailer=r"T,(\d+)").status == "empty"
+
+
+@pytest.mark.parametrize("end", ["\x1a", "\r\n\x1a", "\x1a\r\n"])
+def test_closing_ctrl_z_is_no_text(end):
+    result = read(f"a,b\r\nw\x1a,v\r\nx,y{end}", {"a": "string", "b": "string"})
+    assert (result.rows, result.rejects) == ([("w\x1a", "v"), ("x", "y")], [])

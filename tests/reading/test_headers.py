@@ -12,7 +12,7 @@ PAIR = {"order_id": "int64", "note": "string"}
 def test_header_reveals_the_delimiter_below_any_title(delimiter, above):
     result = read(f'{above}order_id{{}}note\n1{{}}"a,b;c|d"\n'.replace("{}", delimiter), PAIR)
     assert (result.rows, result.lines) == ([(1, "a,b;c|d")], [above.count("\n") + 2])
-    assert ("Passed over" in result.message) == (above not in ("", "sep={}\r\n"))
+    assert ("above the header" in result.message) == (above not in ("", "sep={}\r\n"))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_bom_before_a_quoted_header_is_dropped():
 
 
 def test_extra_columns_are_ignored_and_named():
-    result = read(",colour,order_id,note\n0,red,1,a\n", PAIR)
+    result = read("colour,order_id,note\nred,1,a\n", PAIR)
     assert (result.rows, result.message) == ([(1, "a")], "Ignored the extra columns 'colour'.")
 
 
@@ -81,3 +81,19 @@ def test_headerless_file_that_two_delimiters_fit_is_refused_with_advice():
     assert 'delimiter: ";"' in read(data, types, header=False).message
     for keys in {"delimiter": ";"}, {"decimal": ","}:
         assert read(data, types, header=False, **keys).rows == [("x", 1.5), ("y", 2.5)]
+
+
+@pytest.mark.parametrize("may_be_absent", [False, True])
+@pytest.mark.parametrize(
+    ("name", "data"), [("a.csv", "id,fee %\n1,5\n"), ("a.jsonl", '{"id": 1, "fee %": 5}')]
+)
+def test_share_is_not_taken_for_the_amount_of_its_name(name, data, may_be_absent):
+    fee = {"type": "int64", "may_be_absent": may_be_absent}
+    result = read(data, {"id": "int64", "fee": fee}, name=name)
+    assert result.refusal == "missing_column"
+    assert 'from: ["fee %"]' in result.message
+    assert read(data, {"fee": fee | {"from": "Fee (%)"}}, name=name).rows == [(5,)]
+
+
+def test_amount_is_found_beside_its_share():
+    assert read("Growth %,Growth\n5,70\n", {"growth": "int64"}).rows == [(70,)]

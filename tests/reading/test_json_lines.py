@@ -43,7 +43,7 @@ def test_keys_match_like_headers_and_may_be_left_out(chunk_bytes):
     data = '\ufeff{"a": 1, "b": 2}\r\n\r\n{"B": 4, "x": 0, "A": 3}\n{"a": 5}'
     result = read(data, {"a": "int64", "b": "int64"}, chunk_bytes=chunk_bytes)
     assert (result.rows, result.lines) == ([(1, 2), (3, 4), (5, None)], [1, 3, 4])
-    assert result.message == "Ignored the extra columns 'x'."
+    assert result.message == "Ignored the extra columns 'x'. Left out line 2: blank."
 
 
 @pytest.mark.parametrize("data", ['{"a": 1}', '{"x": 1}'])

@@ -1,14 +1,19 @@
 import gzip
 import json
+import subprocess
+import sys
 import tracemalloc
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from dropload import limits
 from dropload.limits import MIB, RECORD_BYTES
 from tests.fuzz.files import parquet
 from tests.reading.dry import read
+from tests.support import ROOT
 
 T = {"t": "string"}
 
@@ -69,3 +74,52 @@ def test_file_that_expands_without_end_is_refused():
     block = pa.compress(b"x" * (MIB - 1) + b"\n", "zstd", asbytes=True)
     data = pa.compress(b"t\n", "zstd", asbytes=True) + block * 10_000
     assert read(data, T).refusal == "too_large"
+
+
+def _repeated(text, count):
+    return pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), [text])
+
+
+def _one_long_list(items, rows):
+    return pa.LargeListArray.from_arrays([0] + [len(items)] * rows, items)
+
+
+def _prefixes(path):
+    table = pa.table({"t": pa.chunked_array([pa.array(["x" * MIB] * 10)] * 450)})
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY", "data_page_size": 64 * MIB}
+    pq.write_table(table, path, write_statistics=False, **options)
+
+
+BOMBS = {
+    "items": lambda: _one_long_list(pa.array(np.zeros(40_000_000, np.int8)), 1),
+    "items in one row of many": lambda: _one_long_list(pa.array(np.zeros(40_000_000, np.int8)), 1_000),
+    "texts in a list": lambda: _one_long_list(_repeated("x" * 100_000, 100_000), 1_000),
+    "texts": lambda: _repeated("x" * MIB, 100_000),
+    "texts in a struct": lambda: pa.StructArray.from_arrays([_repeated("x" * MIB, 100_000)], ["s"]),
+}
+_PEAK = """
+import sys
+from pathlib import Path
+from tests.reading.dry import read
+result = read(Path(sys.argv[1]).read_bytes(), {"t": "string"}, name="a.parquet")
+peak = [line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")]
+print(result.refusal, *peak)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize("kind", [*BOMBS, "shared prefixes"])
+def test_small_parquet_file_that_expands_hugely_is_refused_in_bounded_memory(kind, tmp_path):
+    path = tmp_path / "a.parquet"
+    if kind in BOMBS:
+        pq.write_table(
+            pa.table({"t": BOMBS[kind]()}), path, store_schema=False, dictionary_pagesize_limit=4 * MIB
+        )
+    else:
+        _prefixes(path)
+    assert path.stat().st_size < MIB
+    refusal, kilobytes = subprocess.check_output(
+        [sys.executable, "-c", _PEAK, path], cwd=ROOT, text=True
+    ).split()
+    assert refusal in ("too_large", "record_too_long")
+    assert int(kilobytes) < 500_000

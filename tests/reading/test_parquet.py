@@ -76,3 +76,78 @@ def test_faulty_file_is_refused_and_one_without_rows_is_empty():
 
 def test_parquet_under_another_name_is_called_parquet():
     assert "Parquet" in read(parquet(pa.table({"v": [1]})), {"v": "int64"}).message
+
+
+@pytest.mark.parametrize(
+    ("value", "stored", "type", "expected"),
+    [
+        (2.0**31, pa.float32(), "int64", 2147483648),
+        (2.0**31, pa.float32(), "float64", 2147483648),
+        (2.0**62, pa.float64(), "int64", 2**62),
+        (1e20, pa.float64(), "numeric", 10**20),
+        (12345678901, pa.float64(), "string", "12345678901"),
+        (1e22, pa.float64(), "string", "1" + "0" * 22),
+        (1e-7, pa.float64(), "string", "0.0000001"),
+        (19.99, pa.float32(), "numeric", Decimal("19.99")),
+        (19.99, pa.float32(), "float64", 19.99),
+        (19.99, pa.float32(), "string", "19.99"),
+        (Decimal("1e-9"), pa.decimal128(12, 9), "string", "0.000000001"),
+        (Decimal("1.000"), pa.decimal128(10, 3), "int64", 1),
+        (1500, pa.duration("ms"), "string", "1500 ms"),
+        (1, pa.int8(), "bool", True),
+    ],
+)
+def test_typed_value_converts_as_a_value(value, stored, type, expected):
+    assert _read(pa.array([value, None], stored), type).column() == [expected, None]
+
+
+@pytest.mark.parametrize("type", ["string", "float64", "numeric"])
+def test_nan_is_neither_text_nor_number(type):
+    values = pa.array([float("nan"), float("inf"), 1.5])
+    assert _read(values, type).faults == [(1, "not_a_number"), (2, "not_a_number")]
+    assert _read(values, {"type": type, "null_values": "NaN"}).column()[0] is None
+
+
+def test_duration_is_no_number():
+    result = _read(pa.array([5], pa.duration("s")), "int64")
+    assert (result.refusal, "duration" in result.message) == ("unsupported_format", True)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "+02:00"])
+def test_zoned_instant_is_its_own_zones_day_if_it_is_midnight_there(zone):
+    instants = [datetime(2050, 6, 30, 22, tzinfo=UTC), datetime(2050, 7, 1, tzinfo=UTC)]
+    result = _read(pa.array(instants, pa.timestamp("ms", zone)), "date")
+    assert (result.column(), result.faults) == ([date(2050, 7, 1)], [(2, "too_precise")])
+
+
+def _int96(values, column, **keys):
+    data = parquet(pa.table({"v": values}), use_deprecated_int96_timestamps=True, store_schema=False)
+    return read(data, {"v": column}, name="a.parquet", **keys)
+
+
+def test_int96_is_exact_to_the_year_9999_and_in_utc():
+    moments = [datetime.max, datetime(2024, 7, 1, 12), datetime(1, 1, 1), None]
+    assert _int96(moments, "datetime", timezone="Asia/Tokyo").column() == moments
+    in_utc = [moment and moment.replace(tzinfo=UTC) for moment in moments]
+    assert _int96(moments, "timestamp", timezone="Asia/Tokyo").column() == in_utc
+
+
+def test_int96_finer_than_a_microsecond_is_not_cut_silently():
+    values = pa.array([1_000, 1_500, 2_500], pa.timestamp("ns"))
+    assert _int96(values, "datetime").faults == [(2, "too_precise"), (3, "too_precise")]
+    rounded = _int96(values, {"type": "datetime", "round": True}).column()
+    assert [moment.microsecond for moment in rounded] == [1, 2, 2]
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "PLAIN"])
+def test_text_is_read_in_any_encoding(encoding):
+    texts = [f"customer {n}" for n in range(20_000)]
+    data = parquet(pa.table({"v": texts}), use_dictionary=False, column_encoding=encoding)
+    assert read(data, {"v": "string"}, name="a.parquet").column() == texts
+
+
+def test_lists_and_maps_within_the_limits_load():
+    tags = [["x" * 5_000], *[["a", "b"]] * 20_000, None, []]
+    table = pa.table({"v": tags, "m": pa.array([[("k", 1)]] * len(tags), pa.map_(pa.string(), pa.int8()))})
+    result = read(parquet(table), {"v": "string", "m": "string"}, name="a.parquet")
+    assert (len(result.rows), result.rows[1]) == (len(tags), ('["a","b"]', '[["k",1]]'))

@@ -72,7 +72,9 @@ def test_backslash_escapes_need_the_setting():
 def test_trailing_delimiter_is_harmless_unless_something_follows():
     types = {"a": "int64", "b": "int64"}
     assert read("a,b,\n1,2,\n", types).rows == [(1, 2)]
-    result = read("a,b\n1,2,\n3,4,x\n5\n", types)
+    assert read("a,b\n1,2,\n3,4,\n", types).rows == [(1, 2), (3, 4)]
+    assert read("a,b,\n1,2,\n3,4\n", types).rows == [(1, 2), (3, 4)]
+    result = read("a,b\n1,2\n3,4,x\n5\n", types)
     assert (result.rows, result.faults) == ([(1, 2)], [(3, "field_count"), (4, "field_count")])
 
 
@@ -90,5 +92,11 @@ def test_header_of_a_joined_file_is_no_data(bom):
 def test_reject_names_the_first_bad_column_and_keeps_the_record():
     result = read('a,b,t\r\n1,2,ok\r\nx,y,"up\ndown"\r\n', {"a": "int64", "b": "int64", "t": "string"})
     assert [tuple(reject.values()) for reject in result.rejects] == [
-        (3, "a", "not_a_number", "'x' is not a number.", 'x,y,"up\ndown"')
+        (
+            3,
+            "a",
+            "not_a_number",
+            "'x' is not a number. If it means no value, add it to the column's null_values.",
+            'x,y,"up\ndown"',
+        )
     ]

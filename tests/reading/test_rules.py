@@ -36,6 +36,7 @@ def test_usual_booleans_are_read():
         ("time", {"max": "17:00"}, {"5:01 pm": "above_max"}),
         ("datetime", {"max": "2021-01-01"}, {"2021-01-01 00:01": "above_max"}),
         ("string", {"pattern": "[A-Z]{2}|x"}, {"AU": "AU", "AUS": "pattern", "AU\nx": "pattern", "": None}),
+        ("string", {"pattern": r"\Qa.\E"}, {"a.": "a.", "ab": "pattern"}),
         ("string", {"one_of": ["é", "b"]}, {"e\u0301": "e\u0301", "B": "not_one_of", "": None}),
         ("int64", {"one_of": [1, 2]}, {"01": 1, "3": "not_one_of"}),
     ],

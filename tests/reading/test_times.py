@@ -100,10 +100,10 @@ def test_formats_that_could_read_one_value_two_ways_are_a_wrong_feed(formats):
         read("", {"d": {"type": "date", "format": formats}})
 
 
-def test_two_digit_years_follow_strptime_and_the_record_says_so_once():
-    result = read("d\n3 Apr 2021\n3 Apr 68\n3 Apr 69\n", {"d": "date"}, chunk_bytes=4)
-    assert [day.year for day in result.column()] == [2021, 2068, 1969]
-    assert result.message == "Read the two-digit years in column d as 1969 to 2068."
+def test_message_says_once_how_two_digit_years_were_read():
+    result = read("d\n3 Apr 2021\n3 Apr 21\n3 Apr 69\n", {"d": "date"}, chunk_bytes=4)
+    assert [day.year for day in result.column()] == [2021, 2021, 1969]
+    assert result.message == f"Read the two-digit years in column d as 1969 to {datetime.now(UTC).year + 10}."
     assert read("d\n3 Apr 2021\n", {"d": "date"}).message == ""
 
 
@@ -133,3 +133,99 @@ def test_short_year_that_may_stand_first_is_not_taken_for_a_day():
 def test_short_date_with_hyphens_needs_a_format():
     assert '"%y-%m-%d"' in read("d\n24-03-25\n24-03-26\n", {"d": "date"}).message
     assert read("d\n24-03-95\n", {"d": "date"}).column()[0].year == 1995
+
+
+def test_two_digit_year_far_ahead_needs_a_first_year():
+    near = (datetime.now(UTC).year + 10) % 100
+    texts = ["25/03/69", "25/03/99", f"25/03/{near}", f"25/03/{near + 1}", "25/03/55"]
+    assert read_values(texts, "date")[:3] == [date(year, 3, 25) for year in (1969, 1999, 2000 + near)]
+    assert read_values(texts, "date")[3:] == ["ambiguous_time"] * 2
+    assert read_values(["25/03/55", "25/03/29"], {"type": "date", "first_year": 1930}) == [
+        date(1955, 3, 25),
+        date(2029, 3, 25),
+    ]
+    assert read_values(["550325"], {"type": "date", "format": "%y%m%d"}) == ["ambiguous_time"]
+
+
+def test_order_that_only_the_last_row_proves_is_that_of_all():
+    rows = f"{'x' * 1000},03/04/2021\n" * (limits.HEAD_BYTES // 500)
+    result = read(f"t,d\n{rows}y,25/04/2021\n", {"d": "date"}, chunk_bytes=300_000)
+    assert (set(result.column()), result.rejects) == ({APRIL_3, date(2021, 4, 25)}, [])
+
+
+def test_end_of_a_day_is_the_start_of_the_next():
+    texts = ["2024-03-31 24:00:00", "2024-03-31T24:00", "2024-03-31 24:00:01", "9999-12-31 24:00"]
+    assert read_values(texts, "datetime") == [datetime(2024, 4, 1)] * 2 + ["not_a_time", "out_of_range"]
+    assert read_values(texts[:1], "timestamp", timezone="Europe/Berlin") == [
+        datetime(2024, 3, 31, 22, tzinfo=UTC)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("unit", "cases"),
+    [
+        ("epoch_s", {"1700000000.123": 123_000, "1700000000123": "out_of_range", "1.7E+09": 0}),
+        ("epoch_ms", {"1700000000123": 123_000, "1.7E+12": "out_of_range", "soon": "not_a_time"}),
+        ("epoch_us", {"1700000000000005": 5, "1700000000000005.5": "too_precise"}),
+    ],
+)
+def test_epoch_counts_from_1970_in_utc(unit, cases):
+    expected = [
+        datetime(2023, 11, 14, 22, 13, 20, case, tzinfo=UTC) if isinstance(case, int) else case
+        for case in cases.values()
+    ]
+    assert read_values(cases, {"type": "timestamp", "format": unit}, timezone="Asia/Tokyo") == expected
+
+
+def test_epoch_may_be_negative_and_stand_beside_another_format():
+    column = {"type": "date", "format": ["epoch_s", "%Y-%m-%d"]}
+    assert read_values(["-86400", "2021-04-03", "5"], column) == [date(1969, 12, 31), APRIL_3, "too_precise"]
+
+
+def test_fraction_finer_than_a_microsecond_is_rounded_on_request():
+    texts = ["10:00:00.1234564", "10:00:00.1234565", "10:00:00.123457500000", "23:59:59.9999999"]
+    micros = [time(10, 0, 0, 123456)] * 2 + [time(10, 0, 0, 123458)]
+    assert read_values(texts, {"type": "time", "round": True}) == [*micros, "out_of_range"]
+
+
+@pytest.mark.parametrize(
+    ("language", "texts"),
+    [
+        ("de", ["3. März 2024", "03-MÄR-24", "3. Mrz 2024", "Sonntag, 3. März 2024", "3 March 2024"]),
+        ("fr", ["3 mars 2024", "dim. 3 mars 2024"]),
+        ("pt-BR", ["3 de março de 2024", "3 de mar. de 2024", "3 marco 2024"]),
+        ("ru", ["3 марта 2024 г.", "3 мар. 2024"]),
+        ("hu", ["2024. március 3."]),
+    ],
+)
+def test_month_names_are_read_in_the_feeds_language(language, texts):
+    assert read_values(texts, "date", language=language) == [date(2024, 3, 3)] * len(texts)
+
+
+def test_name_that_could_be_two_months_is_rejected():
+    assert read_values(["3 mar 2024", "3 marras 2024"], "date", language="fi") == [
+        "not_a_time",
+        date(2024, 11, 3),
+    ]
+    assert read_values(["3 jui 2024", "3 juil. 2024"], "date", language="fr") == [
+        "not_a_time",
+        date(2024, 7, 3),
+    ]
+    assert read_values(["Okt 2024"], {"type": "date", "format": "%b %Y"}, language="de") == [
+        date(2024, 10, 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("25032024", "format"),
+        ("1700000000123", "epoch_ms"),
+        ("3. März 2024", "language"),
+        ("N/A", "null_values"),
+        ("25/03/55", "first_year"),
+        ("2021-04-03 10:00:00.1234564", "round"),
+    ],
+)
+def test_reject_names_the_key_that_would_cure_it(text, key):
+    assert key in read(f"v\n2021-04-03\n{text}\n", {"v": "datetime"}).rejects[0]["message"]

@@ -1,5 +1,6 @@
 """Checks one column: trims, finds its NULLs, converts it, and applies its rules."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -9,14 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dropload.arrays import ARROW_TYPES, Mask, Numbers, map_distinct, nfc, offsets_of, to_mask
-from dropload.checking.notation import Notation
+from dropload.checking.evidence import Evidence
 from dropload.checking.numbers import parse_numbers
-from dropload.checking.shapes import Fault, Parsed, narrowed
+from dropload.checking.parsed import MAY_BE_NULL, Fault, Notation, Parsed
+from dropload.checking.shapes import narrowed
 from dropload.checking.times import parse_times
-from dropload.errors import LoadError, Refusal
+from dropload.checking.typed import as_text, convert, not_finite
+from dropload.errors import LoadError
 from dropload.feeds import Column, Feed
 from dropload.feeds.base import NUMBERS, TIMES
-from dropload.formats.headers import listing
+from dropload.feeds.column import whole_text
+from dropload.wording import listing
 
 _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "off", "0"], False
@@ -24,38 +28,28 @@ _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True) | dict.fro
 
 
 def check_column(
-    text: pa.Array,
-    column: Column,
-    feed: Feed,
-    notation: Notation,
-    lines: Numbers,
-    notes: set[str] | None = None,
-) -> tuple[pa.Array, list[Fault]]:
-    """The values, which mean nothing in a row with a fault, and the faults in order. Adds to the notes."""
-    if column.trim or column.type != "string":
-        text = _trimmed(text)
-    missing: Mask = np.diff(offsets_of(text)) == 0
-    if column.null_values:
-        missing |= to_mask(pc.is_in(text, pa.array(column.null_values)))
-
-    spelled = text if column.type == "string" else narrowed(text)
-    parsed = _parse(spelled, column, feed, notation)
-    if parsed.unsettled and (rows := parsed.unsettled[0] & ~missing).any():
-        value = spelled[int(rows.argmax())].as_py()
-        message = f"Column {column.name}: {value!r} {parsed.unsettled[1](value)}"
-        raise Refusal("notation", message, int(lines[rows.argmax()]))
-    if notes is not None and parsed.short_years is not None and (parsed.short_years & ~missing).any():
-        notes.add(f"Read the two-digit years in column {column.name} as 1969 to 2068.")
+    sent: pa.Array, column: Column, feed: Feed, notation: Notation, lines: Numbers, native: Mask | None = None
+) -> tuple[Parsed, Evidence]:
+    """`sent` is text, or values with a type of their own. Only text is evidence of a notation."""
+    if sent.type == pa.string():
+        text = trimmed(sent) if column.trim or column.type != "string" else sent
+        missing = is_missing(text, column)
+        spelled = text if column.type == "string" else narrowed(text)
+        parsed = parse(spelled, column, feed, notation, native)
+        evidence = parsed.clues.counted(spelled, lines, ~missing)
+    else:
+        parsed, text, missing = _converted(sent, column, feed)
+        evidence = Evidence()
     values, faults = parsed.values, parsed.faults + _rule_faults(parsed.values, text, column, feed)
     if missing.any():
         values = pc.if_else(missing, pa.scalar(None, values.type), values)
-        faults = [Fault(fault.rows & ~missing, fault.reason, fault.complaint) for fault in faults]
+        faults = [replace(fault, rows=fault.rows & ~missing) for fault in faults]
         if column.required or column.name in feed.key:
             faults.append(Fault(missing, "required", "is no value, and this column needs one"))
-    return values, faults
+    return Parsed(values, faults), evidence
 
 
-def _trimmed(text: pa.Array) -> pa.Array:
+def trimmed(text: pa.Array) -> pa.Array:
     data = text.buffers()[2]
     # Most columns hold no white space at all. As signed bytes, all beyond ASCII are negative.
     if not data or np.frombuffer(data, np.int8).min() > ord(" "):
@@ -63,15 +57,40 @@ def _trimmed(text: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(text)
 
 
-def _parse(text: pa.Array, column: Column, feed: Feed, notation: Notation) -> Parsed:
+def is_missing(text: pa.Array, column: Column) -> Mask:
+    missing: Mask = np.diff(offsets_of(text)) == 0
+    if column.null_values:
+        missing |= to_mask(pc.is_in(text, pa.array(column.null_values)))
+    return missing
+
+
+def parse(
+    text: pa.Array, column: Column, feed: Feed, notation: Notation, native: Mask | None = None
+) -> Parsed:
     if column.type in NUMBERS:
-        return parse_numbers(text, column.type, notation)
+        return parse_numbers(text, column, notation, native)
     if column.type in TIMES:
-        return parse_times(text, column.type, notation, feed.timezone)
+        return parse_times(text, column, feed, notation)
     if column.type == "bool":
         values = map_distinct(text, lambda word: _BOOLEANS.get(word.lower()), pa.bool_())
-        return Parsed(values, [Fault(to_mask(values.is_null()), "not_a_bool", "is not true or false")])
+        fault = Fault(to_mask(values.is_null()), "not_a_bool", f"is not true or false. {MAY_BE_NULL}")
+        return Parsed(values, [fault])
     return Parsed(text)
+
+
+def _converted(sent: pa.Array, column: Column, feed: Feed) -> tuple[Parsed, pa.Array | None, Mask]:
+    """The values, their standard spelling if anything needs it, and the NULLs."""
+    parsed = convert(sent, column, feed)
+    if parsed and not column.null_values and column.pattern is None:
+        return parsed, None, to_mask(sent.is_null())
+    text = as_text(sent)
+    missing = is_missing(text, column)
+    parsed = parsed or parse(text, column, feed, Notation())
+    if pa.types.is_floating(sent.type):
+        parsed.faults.insert(0, not_finite(sent))
+        if any(word.lower() == "nan" for word in column.null_values):
+            missing |= to_mask(pc.equal(text, "NaN"))
+    return parsed, text, missing
 
 
 def _rule_faults(values: pa.Array, text: pa.Array, column: Column, feed: Feed) -> list[Fault]:
@@ -90,7 +109,7 @@ def _rule_faults(values: pa.Array, text: pa.Array, column: Column, feed: Feed) -
         faults.append(Fault(to_mask(above), "above_max", f"is above the greatest allowed, {column.max}"))
     if column.pattern is not None:
         try:
-            fits = pc.match_substring_regex(text, f"^(?:{column.pattern})$")
+            fits = pc.match_substring_regex(text, whole_text(column.pattern))
         except pa.ArrowInvalid as error:
             raise LoadError(
                 "feed", f"The pattern of column {column.name} is no RE2 expression: {error}"

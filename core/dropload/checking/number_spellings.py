@@ -1,12 +1,13 @@
 """How numbers are written: what a shape such as `($0,000.00)` means."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from dropload.arrays import Mask
+from dropload.arrays import Mask, Numbers
 from dropload.checking.shapes import Shapes
 
 _SPACES = " \u00a0\u202f\u2009"
@@ -21,6 +22,8 @@ _CURRENCY = re.compile(
     "|USD|EUR|GBP|JPY|CNY|INR|AUD|CAD|NZD|SGD|HKD|CHF|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
 )
 _IS_NEGATIVE = {"#": False, "+#": False, "-#": True, "#-": True, "(#)": True}
+_PERCENT = re.compile("%")
+_DEBIT_OR_CREDIT = re.compile(r"^[DC]R|[DC]R$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class NumberSpelling:
     exponent_digits: int
     exponent_negative: bool
     currency: str
+    percent: bool
+    side: str  # "DR", "CR" or "".
     grouped_at: int  # Where the digits start if they have thousands marks, or -1.
     marked: bool  # It has a point or a comma.
     plain: bool  # Any program would read it.
@@ -41,11 +46,13 @@ def spell_number(shape: str, decimal: str, thousands: str | None) -> NumberSpell
     if not found or "0" not in found["body"]:
         return None
     around = "".join(f"{found['before']}#{found['after']}".split()).replace("−", "-")
-    currency = _CURRENCY.search(around)
-    negative = _IS_NEGATIVE.get(_CURRENCY.sub("", around, count=1))
+    side, around = _taken(_DEBIT_OR_CREDIT, around)
+    currency, around = _taken(_CURRENCY, around)
+    percent, around = _taken(_PERCENT, around)
+    negative = _IS_NEGATIVE.get(around)
     whole, _, fraction = found["body"].partition(decimal)
     grouped = bool(whole.strip("0"))
-    if negative is None or fraction.strip("0"):
+    if negative is None or fraction.strip("0") or (side and around != "#") or (percent and currency):
         return None
     if grouped and (found["exponent"] or not _is_grouped(whole, thousands)):
         return None
@@ -54,11 +61,19 @@ def spell_number(shape: str, decimal: str, thousands: str | None) -> NumberSpell
         places=len(fraction),
         exponent_digits=len(found["exponent"] or ""),
         exponent_negative=found["exponent_sign"] == "-",
-        currency=currency[0] if currency else "",
+        currency=currency,
+        percent=bool(percent),
+        side=side.upper(),
         grouped_at=len(found["before"].encode()) if grouped else -1,
         marked="." in shape or "," in shape,
         plain=found["before"] in ("", "-") and not (found["after"] or grouped or "," in shape),
     )
+
+
+def _taken(pattern: re.Pattern[str], text: str) -> tuple[str, str]:
+    """The first match, and the text without it."""
+    found = pattern.search(text)
+    return (found[0], text[: found.start()] + text[found.end() :]) if found else ("", text)
 
 
 def _is_grouped(whole: str, thousands: str | None) -> bool:
@@ -70,9 +85,25 @@ def _is_grouped(whole: str, thousands: str | None) -> bool:
     )
 
 
-def starts_group_with_zero(shapes: Shapes, spellings: list[NumberSpelling | None]) -> Mask:
-    """The one thing that a shape hides: 0,125 has no thousands mark."""
-    first = shapes.spread([s.grouped_at if s else -1 for s in spellings])
-    buffer = np.frombuffer(shapes.data or b" ", np.uint8)
-    mask: Mask = (first >= 0) & (buffer.take(shapes.starts + first, mode="clip") == ord("0"))
-    return mask
+class Spelled:
+    """A column's values, as read with one decimal mark."""
+
+    def __init__(self, shapes: Shapes, decimal: str, thousands: str | None) -> None:
+        self.shapes = shapes
+        self.spellings = shapes.read(lambda shape: spell_number(shape, decimal, thousands))
+        self.valid = shapes.where(self.spellings)
+        if any(s and s.grouped_at >= 0 for s in self.spellings):
+            self.valid &= ~self._starts_group_with_zero()
+
+    def where(self, test: Callable[[NumberSpelling], object]) -> Mask:
+        return self.shapes.where([s and test(s) for s in self.spellings])
+
+    def each(self, attribute: Callable[[NumberSpelling], int]) -> Numbers:
+        return self.shapes.spread([attribute(s) if s else 0 for s in self.spellings])
+
+    def _starts_group_with_zero(self) -> Mask:
+        """The one thing that a shape hides: 0,125 has no thousands mark."""
+        first = self.shapes.spread([s.grouped_at if s else -1 for s in self.spellings])
+        buffer = np.frombuffer(self.shapes.data, np.uint8)
+        mask: Mask = (first >= 0) & (buffer.take(self.shapes.starts + first, mode="clip") == ord("0"))
+        return mask

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from dropload.arrays import Numbers, arrow_schema
+from dropload.arrays import Mask, Numbers, arrow_schema
 from dropload.errors import Refusal
 from dropload.limits import MIB, RECORD_BYTES
 from dropload.warehouse.tables import REJECTS, staged_fields
@@ -16,10 +16,12 @@ REJECT_SCHEMA = arrow_schema(staged_fields(REJECTS))
 @dataclass
 class Records:
     lines: Numbers
-    text: dict[str, pa.Array]  # By declared column. No NULLs: a missing value is the empty text.
+    columns: dict[str, pa.Array]  # By declared column. In text, a missing value is the empty text.
     raw: Callable[[Numbers], pa.Array]  # These records, as sent.
     rejects: list[pa.Table] = field(default_factory=list)  # Records too malformed to be among the above.
-    keys: frozenset[str] = frozenset()  # In JSON Lines: every key that was met.
+    typed: bool = False  # The columns may be of any Arrow type, and hold NULLs.
+    # By declared column: the texts that are numbers in the file, as JSON's are.
+    native: dict[str, Mask] = field(default_factory=dict)
 
 
 def rejects_table(

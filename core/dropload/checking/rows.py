@@ -1,7 +1,7 @@
 """Checks a chunk's records. Each becomes a row or a reject, or is dropped by the transform."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,14 @@ import pyarrow.compute as pc
 
 from dropload.arrays import ARROW_TYPES, Numbers
 from dropload.checking.columns import check_column
-from dropload.checking.notation import STANDARD, Notation
+from dropload.checking.evidence import Evidence
+from dropload.checking.parsed import Notation
 from dropload.checking.records import REJECT_SCHEMA, Records, rejects_table
-from dropload.checking.transform import LINE, output_text, run_transform
+from dropload.checking.transform import LINE, run_transform, transform_fault
+from dropload.checking.typed import Unreadable, is_text, plain, shown
+from dropload.errors import LoadError, Refusal
 from dropload.feeds import Column, Feed
-from dropload.formats.parquet import is_typed
+from dropload.feeds.base import NUMBERS, TIMES
 
 _QUOTED_CHARACTERS = 80
 
@@ -22,36 +25,57 @@ _QUOTED_CHARACTERS = 80
 @dataclass(frozen=True)
 class Checked:
     rows: pa.Table
-    rejects: pa.Table
-    read: int
-    notes: frozenset[str]
+    rejects: pa.Table  # By line.
+    evidence: dict[str, Evidence]  # By column.
 
 
-def check_records(records: Records, feed: Feed, notations: Mapping[str, Notation], folder: Path) -> Checked:
-    read = len(records.lines) + sum(map(len, records.rejects))
-    notes: set[str] = set()
-    rows, rejects = _check(records, [c for c in feed.columns if not c.derived], feed, notations, notes)
-    if feed.transform and len(rows):
-        output = run_transform(rows, feed, folder)
-        order = pc.sort_indices(output[LINE])
-        lines = output[LINE].take(order).to_numpy()
+def check_records(records: Records, feed: Feed, notations: Mapping[str, Notation]) -> Checked:
+    return _check(records, [c for c in feed.columns if not c.derived], feed, notations, _unreadable)
 
-        def raw(indexes: Numbers) -> pa.Array:
-            return records.raw(np.searchsorted(records.lines, lines[indexes]))
 
-        text = {c.name: output_text(output, c.name, feed).take(order) for c in feed.columns}
-        formats = {
-            c.name: Notation(formats=c.format) for c in feed.columns if not is_typed(output[c.name].type)
-        }
-        # A pattern describes the file's spelling, which a parsed value no longer has.
-        columns = [
-            c if c.derived or c.type == "string" else c.model_copy(update={"pattern": None})
-            for c in feed.columns
-        ]
-        rows, more = _check(Records(lines, text, raw), columns, feed, formats, notes)
-        rejects += more
-    by_line = pa.concat_tables([REJECT_SCHEMA.empty_table(), *rejects]).sort_by("line")
-    return Checked(rows, by_line, read, frozenset(notes))
+def evidence_in(records: Records, feed: Feed, notations: Mapping[str, Notation]) -> dict[str, Evidence]:
+    """The same check's evidence alone, which only numbers and dates written as text give."""
+    columns = [
+        column
+        for column in feed.columns
+        if column.type in NUMBERS + TIMES
+        and column.name in records.columns
+        and is_text(records.columns[column.name].type)
+    ]
+    unchecked = replace(records, raw=lambda rows: pa.repeat("", len(rows)), rejects=[])
+    return _check(unchecked, columns, feed, notations, _unreadable).evidence
+
+
+def _unreadable(column: str, error: Exception) -> LoadError:
+    return Refusal("encoding", f"Column {column} holds a value that can't be read: {error}")
+
+
+def transformed(
+    checked: Checked, records: Records, feed: Feed, notations: Mapping[str, Notation], folder: Path
+) -> Checked:
+    """Run the feed's transform on the good rows, and check what it returns."""
+    if not feed.transform or not len(checked.rows):
+        return checked
+    output = run_transform(checked.rows, feed, folder).sort_by(LINE)
+    lines = output[LINE].to_numpy()
+
+    def raw(indexes: Numbers) -> pa.Array:
+        return records.raw(np.searchsorted(records.lines, lines[indexes]))
+
+    def unreadable(column: str, error: Exception) -> LoadError:
+        return transform_fault(feed, f"returned values in {column} that can't be read: {error}")
+
+    # A pattern describes the file's spelling, which a parsed value no longer has.
+    columns = [
+        c if c.derived or c.type == "string" else c.model_copy(update={"pattern": None}) for c in feed.columns
+    ]
+    standard = {
+        c.name: Notation(c.decimal or ".", latest_year=notations[c.name].latest_year) for c in feed.columns
+    }
+    returned = Records(
+        lines, {c.name: output[c.name].combine_chunks() for c in columns}, raw, [checked.rejects], typed=True
+    )
+    return replace(_check(returned, columns, feed, standard, unreadable), evidence=checked.evidence)
 
 
 def _check(
@@ -59,24 +83,32 @@ def _check(
     columns: Sequence[Column],
     feed: Feed,
     notations: Mapping[str, Notation],
-    notes: set[str],
-) -> tuple[pa.Table, list[pa.Table]]:
-    count, rejects, values = len(records.lines), list(records.rejects), {}
+    unreadable: Callable[[str, Exception], LoadError],
+) -> Checked:
+    count, rejects, values, evidence = len(records.lines), list(records.rejects), {}, {}
     good = np.ones(count, np.bool_)
     for column in columns:
-        text = records.text.get(column.name, pa.repeat("", count) if column.name in feed.key else None)
-        if text is None or not count:
-            values[column.name] = pa.nulls(count, ARROW_TYPES[column.type])
+        name = column.name
+        sent = records.columns.get(name, pa.repeat("", count) if name in feed.key else None)
+        if sent is None or not count:
+            values[name] = pa.nulls(count, ARROW_TYPES[column.type])
             continue
-        notation = notations.get(column.name, STANDARD)
-        values[column.name], faults = check_column(text, column, feed, notation, records.lines, notes)
-        for fault in faults:
+        try:
+            sent = plain(sent) if records.typed else sent
+            parsed, evidence[name] = check_column(
+                sent, column, feed, notations[name], records.lines, records.native.get(name)
+            )
+        except Unreadable as error:
+            raise unreadable(name, error) from error
+        values[name] = parsed.values
+        for fault in parsed.faults:
             if fault.rows.any() and len(rows := np.flatnonzero(fault.rows & good)):
                 good[rows] = False
-                quoted = pc.utf8_slice_codeunits(text.take(rows), 0, _QUOTED_CHARACTERS)
+                quoted = pc.utf8_slice_codeunits(shown(sent.take(rows)), 0, _QUOTED_CHARACTERS)
                 message = pc.binary_join_element_wise("'", quoted, f"' {fault.complaint}.", "")
                 rejects.append(
-                    rejects_table(records.lines[rows], column.name, fault.reason, message, records.raw(rows))
+                    rejects_table(records.lines[rows], name, fault.reason, message, records.raw(rows))
                 )
     table = pa.table(values | {LINE: pa.array(records.lines, pa.int64())})
-    return table if good.all() else table.filter(good), rejects
+    by_line = pa.concat_tables([REJECT_SCHEMA.empty_table(), *rejects]).sort_by("line")
+    return Checked(table if good.all() else table.filter(good), by_line, evidence)

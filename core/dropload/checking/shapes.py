@@ -5,35 +5,19 @@ the digits mean, and NumPy does the arithmetic on all values together.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dropload.arrays import Mask, Numbers, bytes_of, map_distinct, offsets_of, texts
+from dropload.arrays import Mask, Numbers, bytes_of, map_distinct, offsets_of, texts, to_mask
 
 T = TypeVar("T")
 
 LONGEST_SHAPE = 400
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF3B)}
-
-
-@dataclass(frozen=True)
-class Fault:
-    rows: Mask
-    reason: str
-    complaint: str  # Follows the quoted value in the reject's message.
-
-
-@dataclass
-class Parsed:
-    values: pa.Array  # Anything at all where there is a fault.
-    faults: list[Fault] = field(default_factory=list)  # A row's first one counts.
-    # The rows that only a notation could settle, and the advice for one such text.
-    unsettled: tuple[Mask, Callable[[str], str]] | None = None
-    short_years: Mask | None = None
 
 
 def narrowed(text: pa.Array) -> pa.Array:
@@ -47,9 +31,10 @@ class Shapes:
     def __init__(self, text: pa.Array) -> None:
         offsets = offsets_of(text)
         offsets = offsets - offsets[0]
-        self.data = bytes_of(text)
+        self.text, self.data = text, bytes_of(text)
         self.starts: Numbers = offsets[:-1]
-        encoded = texts(offsets, self.data.translate(_ZEROS)).dictionary_encode()
+        self._each = texts(offsets, self.data.translate(_ZEROS))
+        encoded = self._each.dictionary_encode()
         self.distinct: list[str] = encoded.dictionary.to_pylist()
         self.index: Numbers = encoded.indices.to_numpy().astype(np.intp)
 
@@ -65,6 +50,10 @@ class Shapes:
 
     def where(self, by_shape: Sequence[Any]) -> Mask:
         return self.spread([bool(entry) for entry in by_shape], np.bool_)
+
+    def all_zeros(self) -> Mask:
+        """The values that have no digit but 0."""
+        return to_mask(pc.equal(self.text, self._each))
 
     def number(self, spans: Sequence[tuple[int, int] | None], defaults: Sequence[int]) -> Numbers:
         """The value of the digits at each shape's span, or else its default."""

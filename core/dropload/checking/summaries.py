@@ -62,6 +62,11 @@ def merge(partials: Sequence[pa.Table]) -> pa.Table:
     return pa.table(columns).combine_chunks()
 
 
+def merged_in_step(partials: list[pa.Table]) -> list[pa.Table]:
+    """Merge only when the waiting rows outnumber the merged ones, which keeps the work linear."""
+    return [merge(partials)] if sum(map(len, partials[1:])) > 2 * len(partials[0]) else partials
+
+
 def _fewer_terms(terms: list[float]) -> list[float]:
     """A few floats whose exact sum is that of these."""
     if len(terms) <= 4:

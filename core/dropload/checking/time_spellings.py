@@ -6,7 +6,8 @@ from functools import cache, lru_cache
 
 from dropload.arrays import Numbers
 from dropload.checking.shapes import Shapes
-from dropload.feeds.time_formats import DIRECTIVES, MONTHS, compile_format
+from dropload.feeds.languages import language
+from dropload.feeds.time_formats import compile_format, directives
 
 _YEAR = "(?P<year>0000|00)"
 _DATES = (
@@ -14,7 +15,7 @@ _DATES = (
     r"%Y(?P<month>00)(?P<day>00)",
     r"%Y[年년] ?%m[月월] ?%d[日일]",
     rf"(?P<first>00?)(?P<mark>[-/.])(?P<next>00?)(?P=mark){_YEAR}",
-    rf"%d(?:st|nd|rd|th|\.)?[-/ ]?%b\.?,?[-/ ]?{_YEAR}",
+    rf"%d(?:st|nd|rd|th|er|\.)?[-/ ]?%b\.?,?[-/ ]?{_YEAR}",
     rf"%b\.?[-/ ]%d(?:st|nd|rd|th)?(?:, ?|[-/ ]){_YEAR}",
     r"%Y[-/ ]%b[-/ ]%d",
 )
@@ -37,17 +38,26 @@ class TimeSpelling:
 
 
 @cache
-def _usual(clock_only: bool) -> list[re.Pattern[str]]:
-    dated = [rf"(?:%a\.?,? )?{date}(?:(?:T|,? +| at ){_CLOCK})?" for date in _DATES]
+def _usual(clock_only: bool, language_code: str | None) -> list[re.Pattern[str]]:
+    own = [compile_format(format, language_code).pattern for format in language(language_code).dates]
+    dates = [*(rf"(?:%a\.?,? )?{date}" for date in _DATES), *own]
+    dated = [rf"{date}(?:(?:T|,? +| at ){_CLOCK})?" for date in dates]
+    known = directives(language_code)
     return [
-        re.compile(re.sub("%.", lambda match: DIRECTIVES[match[0]], pattern), re.IGNORECASE)
+        re.compile(re.sub("%.", lambda match: known[match[0]], pattern), re.IGNORECASE)
         for pattern in ([_CLOCK] if clock_only else [*dated, _COMPACT])
     ]
 
 
 @lru_cache(4096)
-def spell_time(shape: str, clock_only: bool, formats: tuple[str, ...]) -> TimeSpelling | None:
-    patterns = [compile_format(format) for format in formats] or _usual(clock_only)
+def spell_time(
+    shape: str, clock_only: bool, formats: tuple[str, ...] | None, language_code: str | None
+) -> TimeSpelling | None:
+    """With no formats given, the usual ones are tried."""
+    if formats is None:
+        patterns = _usual(clock_only, language_code)
+    else:
+        patterns = [compile_format(format, language_code) for format in formats]
     found = next(filter(None, (pattern.fullmatch(shape) for pattern in patterns)), None)
     if not found:
         return None
@@ -59,7 +69,7 @@ def spell_time(shape: str, clock_only: bool, formats: tuple[str, ...]) -> TimeSp
     }
     return TimeSpelling(
         spans=spans,
-        month=MONTHS.index(parts.get("month_name", "jan")[:3].casefold()) + 1,
+        month=language(language_code).month_number(parts["month_name"]) if "month_name" in parts else 1,
         half=parts.get("half", "").lower(),
         zone_sign=0 if "zone" not in parts else -1 if parts.get("sign") == "-" else 1,
     )
@@ -68,11 +78,19 @@ def spell_time(shape: str, clock_only: bool, formats: tuple[str, ...]) -> TimeSp
 class TimeParts:
     """A column's dates and times, taken apart."""
 
-    def __init__(self, shapes: Shapes, clock_only: bool, formats: tuple[str, ...]) -> None:
+    def __init__(
+        self, shapes: Shapes, clock_only: bool, formats: tuple[str, ...] | None, language_code: str | None
+    ) -> None:
         self.shapes = shapes
-        self.spellings = shapes.read(lambda shape: spell_time(shape, clock_only, formats))
+        self.spellings = shapes.read(lambda shape: spell_time(shape, clock_only, formats, language_code))
+        self._numbers: dict[tuple[str, int], Numbers] = {}
 
     def number(self, part: str, default: int = 0) -> Numbers:
+        if (part, default) not in self._numbers:
+            self._numbers[part, default] = self._number(part, default)
+        return self._numbers[part, default]
+
+    def _number(self, part: str, default: int) -> Numbers:
         defaults = [s.month if s and part == "month" else default for s in self.spellings]
         return self.shapes.number([s.spans.get(part) if s else None for s in self.spellings], defaults)
 
@@ -83,9 +101,12 @@ class TimeParts:
 def as_format(text: str, day_first: bool) -> str:
     """The format that reads this value, whose day and month are both numbers."""
     shape = re.sub("[0-9]", "0", text)
-    found = next(filter(None, (pattern.fullmatch(shape) for pattern in _usual(False))))
+    found = next(filter(None, (pattern.fullmatch(shape) for pattern in _usual(False, None))), None)
+    if not found:  # It begins with a weekday in the feed's language.
+        weekday, _, rest = text.partition(" ")
+        return f"%a{',' * weekday.endswith(',')} {as_format(rest, day_first)}"
     parts = found.groupdict()
-    directives = {
+    written = {
         "first" if "first" in parts else "month": "%d" if day_first else "%m",
         "next" if "first" in parts else "day": "%m" if day_first else "%d",
         "year": "%Y" if len(parts["year"]) == 4 else "%y",
@@ -95,6 +116,6 @@ def as_format(text: str, day_first: bool) -> str:
         "fraction": "%f",
         "zone": "%z",
     }
-    for name in sorted((name for name in directives if parts[name]), key=found.start, reverse=True):
-        shape = shape[: found.start(name)] + directives[name] + shape[found.end(name) :]
+    for name in sorted((name for name in written if parts[name]), key=found.start, reverse=True):
+        shape = shape[: found.start(name)] + written[name] + shape[found.end(name) :]
     return re.sub(r"^[a-z]+", "%a", re.sub(r"(?i)(?<!%)[ap]\.?m\.?", "%p", shape), flags=re.IGNORECASE)

@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 
 from dropload.errors import LoadError
 from dropload.feeds import Feed
-from dropload.formats.headers import listing
-from dropload.formats.parquet import UNREADABLE, as_text
+from dropload.wording import listing
 
 LINE = "_source_line"
 
@@ -26,7 +25,7 @@ def run_transform(rows: pa.Table, feed: Feed, folder: Path) -> pa.Table:
     file, _, name = str(feed.transform).partition(":")
     path = folder / f"{file.removesuffix('.py')}.py"
 
-    fault = partial(_fault, feed)
+    fault = partial(transform_fault, feed)
     if not path.is_file():
         raise fault(f"has no file {path}. In a deployment it ships in the image: run make deploy.")
     try:
@@ -56,14 +55,7 @@ def run_transform(rows: pa.Table, feed: Feed, folder: Path) -> pa.Table:
     return output.select(wanted)
 
 
-def output_text(output: pa.Table, name: str, feed: Feed) -> pa.Array:
-    try:
-        return as_text(output[name].combine_chunks())
-    except UNREADABLE as error:
-        raise _fault(feed, f"returned values in {name} that can't be read: {error}") from error
-
-
-def _fault(feed: Feed, problem: str) -> LoadError:
+def transform_fault(feed: Feed, problem: str) -> LoadError:
     return LoadError("transform", f"The transform {feed.transform} {problem}")
 
 

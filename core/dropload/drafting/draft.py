@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
@@ -15,9 +15,9 @@ from dropload.feeds import Feed, names
 from dropload.formats.headers import fold
 from dropload.formats.stream import Content
 from dropload.loads import Load
-from dropload.steps.dry_run import Scratch
+from dropload.steps.dry_run import Scratch, stage_all
 from dropload.steps.faults import Interruption
-from dropload.steps.plan import plan_load
+from dropload.steps.review import with_layout_settled
 
 _ASSUMED = 'A guess, which reads 1,250 as 1250. If it means 1.25, put "," here.'
 
@@ -35,14 +35,14 @@ def draft_feed(scratch: Scratch, encoding: str) -> tuple[str, list[str]]:
     basics = {"name": "draft", "match": _glob(delivery.name), "write": "append"}
     feed = Feed.model_validate(basics | settings | {"columns": columns})
 
-    plan, chunks = plan_load(Load(delivery=delivery, feed=feed.name), feed, store, limits.CHUNK_BYTES)
-    if isinstance(plan.trouble, Interruption):
-        raise PassingError(plan.trouble.cause)
-    if plan.trouble:
-        raise plan.trouble
-    guesses = guess_types(
-        feed, plan.reader, (plan.reader.read(c.fetch(plan.load, store), feed) for c in chunks)
-    )
+    file = stage_all(Load(delivery=delivery, feed=feed.name), feed, store, Path(), limits.CHUNK_BYTES)
+    file = with_layout_settled(file, store, Path())
+    for error in filter(None, [file.plan.error, *(chunk.error for chunk in file.chunks)]):
+        raise PassingError(error.cause) if isinstance(error, Interruption) else error
+    layout = file.plan.layout
+    assert layout, "the file has a header"
+    records = (layout.read(chunk.address.fetch(delivery, store), feed).records for chunk in file.chunks)
+    guesses = guess_types(feed, records, layout.implies_point, delivery.created.year)
 
     if assumed := any(guess.assumes_point for guess in guesses):
         doubts.append(f"decimal: {_ASSUMED}")

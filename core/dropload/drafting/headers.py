@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from dropload import limits
 from dropload.errors import Refusal
 from dropload.formats.csv.grid import Grid
-from dropload.formats.csv.header import candidate_dialects
+from dropload.formats.csv.header import candidate_dialects, is_quoted_as_its_dialect
 from dropload.formats.headers import check_width
 from dropload.formats.jsonl import head_of, parse_lines, split_lines
 from dropload.formats.stream import Content, Text
@@ -46,11 +46,13 @@ def find_headers(content: Content, format: str, encoding: str) -> Headers:
 
 
 def _csv_headers(head: bytes) -> Headers:
-    dialects, skipped = candidate_dialects(head, None, None)
+    dialects, skipped = candidate_dialects(head)
     best: tuple[tuple[bool, int, int], list[list[str]]] = (False, 0, 0), []
     for dialect in dialects:
         grid = Grid(head[skipped:], dialect)
         indexes = np.flatnonzero(~grid.blank() & ~grid.malformed)[: limits.HEAD_ROWS].tolist()
+        if indexes and not is_quoted_as_its_dialect(grid, indexes[0]):
+            continue
         rows = [[cell.strip() for cell in grid.row(index)] for index in indexes]
         # The delimiter is the one that gives the most rows one width, and the header has that width.
         for width, count in Counter(map(len, rows)).items():

@@ -30,6 +30,16 @@ def _name(text: str) -> str:
     return text
 
 
+def check_expression(expression: str, groups: tuple[int, ...], example: str) -> str:
+    """For the keys that take one of Python's regular expressions."""
+    try:
+        if re.compile(expression).groups not in groups:
+            raise ValueError(f"it needs one group in brackets, as in '{example}'")
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"it is no regular expression: {error}") from None
+    return expression
+
+
 def _table_name(text: str) -> str:
     if text.startswith("_"):
         raise ValueError(f"{text!r} is no valid table name: begin with a letter")

@@ -1,15 +1,13 @@
 """One declared column."""
 
-import re
 from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
-from pydantic_core import SchemaError, SchemaValidator, core_schema
+from pydantic import Field, StrictBool, field_validator, model_validator
 
-from dropload.feeds.base import NUMBERS, TIMES, ColumnType, Name, Section, Text, Texts
+from dropload.feeds.base import NUMBERS, TIMES, ColumnType, Name, Section, Text, Texts, check_expression
 from dropload.feeds.time_formats import check_formats
 
 __all__ = ["Column", "ColumnType"]
@@ -33,6 +31,12 @@ _CONSTANTS: dict[str, Callable[[str], Any]] = {
     "datetime": datetime.fromisoformat,
     "timestamp": datetime.fromisoformat,
 }
+_TYPES_BY_KEY = {
+    "format": TIMES,
+    "first_year": ("date", "datetime", "timestamp"),
+    **dict.fromkeys(["decimal", "percent", "negative"], NUMBERS),
+    **dict.fromkeys(["min", "max", "round"], NUMBERS + TIMES),
+}
 
 
 class Column(Section):
@@ -47,7 +51,17 @@ class Column(Section):
     may_be_absent: StrictBool = False
     """Load NULLs from a file that lacks this column, instead of refusing it."""
     format: Texts = ()
-    """The only spellings of a date or time to accept, strptime style."""
+    """The only spellings of a date or time to accept, strptime style, or epoch_s, epoch_ms or epoch_us."""
+    first_year: int | None = Field(None, ge=1, le=9900, strict=True)
+    """Two-digit years run from this one."""
+    decimal: Literal[".", ","] | None = None
+    """This column's decimal mark, in place of the feed's."""
+    percent: Literal["fraction", "number"] | None = None
+    """Take the percent sign: 5% is 0.05 as a fraction, and 5 as a number."""
+    negative: Literal["DR", "CR"] | None = None
+    """The mark of a negative amount. The other one means positive."""
+    round: StrictBool = False
+    """Round digits that the type can't hold, half to even, instead of rejecting the row."""
     null_values: Texts = ()
     """Texts that mean NULL, besides the empty one."""
     trim: StrictBool = True
@@ -80,7 +94,7 @@ class Column(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for key, types in ("format", TIMES), ("min", NUMBERS + TIMES), ("max", NUMBERS + TIMES):
+        for key, types in _TYPES_BY_KEY.items():
             if getattr(self, key) and self.type not in types:
                 raise ValueError(f"{key} is for columns of type {', '.join(types)}")
         check_formats(self.format, self.type)
@@ -93,16 +107,26 @@ class Column(Section):
             raise ValueError("choose one of from, from_path and derived")
         return self
 
-    @model_validator(mode="after")
-    def _expressions_compile(self) -> Self:
-        try:
-            if self.from_path is not None and re.compile(self.from_path).groups != 1:
-                raise ValueError("from_path needs exactly one group in brackets, as in 'sales/([^/]+)/'")
-        except re.error as error:
-            raise ValueError(f"from_path is no regular expression: {error}") from None
-        try:
-            # Pydantic's engine has RE2's syntax, and needs no Arrow.
-            SchemaValidator(core_schema.str_schema(pattern=self.pattern))
-        except SchemaError as error:
-            raise ValueError(f"pattern is no RE2 expression: {str(error).splitlines()[-1]}") from None
-        return self
+    @field_validator("from_path")
+    @classmethod
+    def _has_one_group(cls, expression: str | None) -> str | None:
+        return expression if expression is None else check_expression(expression, (1,), "sales/([^/]+)/")
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles_in_re2(cls, pattern: str | None) -> str | None:
+        if pattern is not None:
+            import re2  # The engine that Arrow runs it with. The function has no Arrow.
+
+            options = re2.Options()
+            options.log_errors = False
+            try:
+                re2.compile(pattern, options)
+                re2.compile(whole_text(pattern), options)
+            except re2.error as error:
+                raise ValueError(f"it is no RE2 expression: {error.args[0].decode()}") from None
+        return pattern
+
+
+def whole_text(pattern: str) -> str:
+    return f"^(?:{pattern})$"

@@ -10,8 +10,9 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 
 from dropload import limits
 from dropload.feeds import names
-from dropload.feeds.base import Section, TableName, Text, Texts
+from dropload.feeds.base import Section, TableName, Text, Texts, check_expression
 from dropload.feeds.column import Column
+from dropload.feeds.languages import language
 from dropload.feeds.summary import Summary
 from dropload.loads import short_hash
 
@@ -19,7 +20,8 @@ _DURATION = re.compile(r"([1-9][0-9]{0,3}) ?(s|seconds?|m|min|minutes?|h|hours?|
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _SPELLINGS = {
     "max_rejected": (r"[0-9]+|(100|[0-9]{1,2}(\.[0-9]+)?) ?%", "a share, as in 10%, or a number of rows"),
-    "delimiter": (r"[\x01-\x09\x1c-\x1f!#-/:-@\[-`{-~]", 'one ASCII punctuation mark, or "\\t"'),
+    "delimiter": (r"[^\r\n]{1,8}", 'up to 8 characters without a line end, as in ";" or "\\t"'),
+    "comment": (r"[^\r\n]*", 'the text that comments begin with, as in "#", or "" for none'),
     "escape": (r"[\\^~`]", "one of \\ ^ ~ `"),
     "transform": (r"[A-Za-z_]\w*(\.py)?(:[A-Za-z_]\w*)?", "FILE.py:FUNCTION, for a file beside the feed"),
     "expect_every": (_DURATION.pattern, "a time, as in 30m, 6h, 1d or 2w"),
@@ -60,16 +62,28 @@ class Feed(Section):
     """The text's encoding, by any name that Python knows."""
     delimiter: Text | None = None
     """Default: the one of comma, semicolon, tab and pipe that reveals the header."""
+    quote: Literal['"', "'", ""] | None = None
+    """What encloses a field; "" for nothing. Default: ", or ' where the header is quoted so."""
     escape: Text | None = None
     """The character that escapes a quote, for files that don't double it."""
+    comment: Text | None = None
+    """Lines that begin so aren't rows; "" if there are none."""
+    short_rows: StrictBool = False
+    """Fields that a row leaves off at its end are NULL."""
+    totals: StrictBool = True
+    """False: no row is a total, whatever its label."""
+    trailer: Literal[False] | Text | None = None
+    """A regular expression for the last record, whose group is the row count. False: there is none."""
     header: StrictBool = True
     """False: the file has no header, and its columns come in the declared order."""
-    skip_footer: int = Field(0, ge=0, le=limits.TAIL_ROWS, strict=True)
+    skip_footer: int = Field(0, ge=0, le=limits.FOOTER_ROWS, strict=True)
     """How many closing records of a CSV file aren't data."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Default: settled by each file's values."""
     thousands: Literal[",", ".", " ", "'", ""] | None = None
     """The only thousands mark to accept; "" for none."""
+    language: Text | None = None
+    """The language of month names, as in de. English ones are read in any case."""
     timezone: Text = "UTC"
     """The zone of timestamps that give none, as in Europe/Berlin."""
     transform: Text | None = None
@@ -104,6 +118,17 @@ class Feed(Section):
             raise ValueError(f"{name!r} is no text encoding. Common ones: utf-8, cp1252, utf-16") from None
         return name
 
+    @field_validator("trailer")
+    @classmethod
+    def _counts_rows(cls, trailer: str | bool | None) -> str | bool | None:
+        return check_expression(trailer, (0, 1), r"^END,(\d+)") if isinstance(trailer, str) else trailer
+
+    @field_validator("language")
+    @classmethod
+    def _known_language(cls, code: str | None) -> str | None:
+        language(code)
+        return code
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str) -> str:
@@ -122,10 +147,17 @@ class Feed(Section):
             raise ValueError("columns: at least one must come from the file")
         if not self.transform and any(column.derived for column in self.columns):
             raise ValueError("transform: a derived column needs one")
-        if self.decimal and self.decimal == self.thousands:
-            raise ValueError("thousands: it must differ from decimal")
         if len(self.to_json().encode()) > limits.FEED_BYTES:
             raise ValueError(f"the feed is over {limits.FEED_BYTES:,} bytes as JSON, too much for a launch")
+        return self
+
+    @model_validator(mode="after")
+    def _marks_differ(self) -> Self:
+        if self.decimal and self.decimal == self.thousands:
+            raise ValueError("thousands: it must differ from decimal")
+        quote = '"' if self.quote is None else self.quote
+        if self.delimiter and quote and quote in self.delimiter:
+            raise ValueError('delimiter: it can\'t hold the quote, unless quote is ""')
         return self
 
     @model_validator(mode="after")

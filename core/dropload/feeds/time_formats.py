@@ -3,27 +3,21 @@
 import re
 from functools import cache
 
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
-    "(?P<month_name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
-_WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)(?:day|sday|nesday|rsday|urday)?"
+from dropload.feeds.languages import language
 
-DIRECTIVES = {
+# Counts from the start of 1970 in UTC, each with the decimal places from its unit to a microsecond.
+EPOCHS = {"epoch_s": 6, "epoch_ms": 3, "epoch_us": 0}
+
+_NUMBERS_AND_ZONES = {
     "%Y": "(?P<year>0000)",
     "%y": "(?P<year>00)",
     "%m": "(?P<month>00?)",
-    "%b": _MONTH,
-    "%B": _MONTH,
     "%d": "(?P<day>00?)",
-    "%a": _WEEKDAY,
-    "%A": _WEEKDAY,
     "%H": "(?P<hour>00?)",
     "%I": "(?P<hour>00?)",
     "%M": "(?P<minute>00)",
     "%S": "(?P<second>00)",
-    "%f": "(?P<fraction>0{1,9})",
+    "%f": "(?P<fraction>0{1,18})",
     "%p": r"(?P<half>[ap])\.?m\.?",
     "%z": "(?P<zone>z|utc|gmt|(?:utc|gmt)?(?P<sign>[-+])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)",
     "%Z": "(?P<zone>z|utc|gmt)",
@@ -32,15 +26,25 @@ DIRECTIVES = {
 
 
 @cache
-def compile_format(format: str) -> re.Pattern[str]:
+def directives(language_code: str | None) -> dict[str, str]:
+    """Each directive's regular expression."""
+    names = language(language_code)
+    month = f"(?P<month_name>{'|'.join(names.months)})"
+    return _NUMBERS_AND_ZONES | {"%b": month, "%B": month, "%a": names.weekday, "%A": names.weekday}
+
+
+@cache
+def compile_format(format: str, language_code: str | None = None) -> re.Pattern[str]:
+    known = directives(language_code)
+
     def translate(match: re.Match[str]) -> str:
         token = match[0]
-        if token in DIRECTIVES:
+        if token in known:
             # Where numbers touch, only the first may lack its zero: 2024111 has two readings.
             touches = re.search("%[YymdHIMS]$", match.string[: match.start()])
-            return DIRECTIVES[token].replace("00?", "00") if touches else DIRECTIVES[token]
+            return known[token].replace("00?", "00") if touches else known[token]
         if token[0] == "%" or token.isdigit():
-            raise ValueError(f"format can't hold {token!r}. It knows {' '.join(DIRECTIVES)}")
+            raise ValueError(f"format can't hold {token!r}. It knows {' '.join(known)}")
         return r"\s+" if token.isspace() else re.escape(token)
 
     spelled_out = format.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%-", "%")
@@ -51,6 +55,16 @@ def compile_format(format: str) -> re.Pattern[str]:
 
 
 def check_formats(formats: tuple[str, ...], type: str) -> None:
+    epochs = [format for format in formats if format in EPOCHS]
+    patterns = tuple(format for format in formats if format not in EPOCHS)
+    if epochs and type == "time":
+        raise ValueError(f"format {epochs[0]} has a date, which a time column would lose")
+    if len(epochs) > 1 or (epochs and any(re.fullmatch("(%-?[YymdHMSf])+", other) for other in patterns)):
+        raise ValueError(f"beside {epochs[0]}, another format of digits alone could read a value either way")
+    _check_patterns(patterns, type)
+
+
+def _check_patterns(formats: tuple[str, ...], type: str) -> None:
     for format in formats:
         parts = {part.removesuffix("_name") for part in compile_format(format).groupindex}
         needed = {"hour"} if type == "time" else {"year"} | ({"month"} if "day" in parts else set())

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dropload import limits
 from dropload.arrays import Mask, bytes_of, offsets_of, to_mask
-from dropload.formats.csv.framing import Dialect
+from dropload.formats.csv.dialect import Dialect
 from dropload.formats.csv.grid import Grid
 
 # No string here holds a quote, so nothing but a key can look like one.

@@ -1,5 +1,6 @@
 """Matches a file's headers or keys to the declared columns."""
 
+import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,22 +10,19 @@ from functools import lru_cache
 from dropload import limits
 from dropload.errors import Refusal
 from dropload.feeds import Feed
+from dropload.wording import listing
 
 _LONGEST_NAME = 1_000
 
 
 @lru_cache(limits.COLUMNS)
 def fold(header: str) -> str:
-    """What is left of a name without its case, spacing and punctuation."""
+    """What is left of a name without its case, spacing and punctuation. A share is no amount, so % stays."""
     if len(header) > _LONGEST_NAME:  # Normalising takes quadratic time on a heap of accents.
         return header.strip()
     normal = unicodedata.normalize("NFKC", header).casefold()
-    return "".join(c for c in normal if unicodedata.category(c)[0] in "LMN") or header.strip()
-
-
-def listing(names: Sequence[str], most: int = 20) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(name[:60]) for name in names[:most]) + more
+    letters = "".join(c for c in normal if unicodedata.category(c)[0] in "LMN")
+    return letters + "%" * ("%" in normal) if letters else header.strip()
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,27 @@ class Mapping:
     extra: list[str]
     missing: list[str]  # Those that may not be absent.
     clash: str | None
+    near_misses: dict[str, str]  # For a column that wasn't found: a header that differs only by a %.
+
+    @property
+    def is_complete(self) -> bool:
+        return all(name in self.near_misses for name in self.missing)
+
+    @property
+    def recognised(self) -> int:
+        return len(self.positions) + len(self.near_misses)
 
     def require(self, line: int = 0) -> None:
         if self.clash:
             raise Refusal("doubled_column", self.clash, line)
+        for name, header in self.near_misses.items():
+            raise Refusal(
+                "missing_column",
+                f"The header {header!r} differs from the column {name!r} by a percent sign, so one may be a "
+                f"share and the other an amount. If they are the same, add "
+                f"from: [{json.dumps(header, ensure_ascii=False)}] to the column.",
+                line,
+            )
         if self.missing:
             others = f" Its other columns are {listing(self.extra)}." if self.extra else ""
             raise Refusal(
@@ -88,7 +103,17 @@ class Matcher:
             taken.update(places)
         extra = [header for position, header in enumerate(headers) if header and position not in taken]
         missing = [c.name for c in self._columns if c.name not in positions and not c.may_be_absent]
-        return Mapping(positions, extra, missing, clash)
+        near_misses = {
+            name: header
+            for header in extra
+            for name in self._folded.get(_with_or_without_percent(fold(header)), ())
+            if name not in positions
+        }
+        return Mapping(positions, extra, missing, clash, near_misses)
+
+
+def _with_or_without_percent(folded: str) -> str:
+    return folded.removesuffix("%") if folded.endswith("%") else f"{folded}%"
 
 
 def check_width(columns: int, line: int = 0) -> None:

@@ -3,8 +3,8 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -17,12 +17,15 @@ from dropload.arrays import Numbers, texts
 from dropload.checking.records import Records, record_too_long, rejects_table
 from dropload.errors import Refusal
 from dropload.feeds import Feed
-from dropload.formats.csv.framing import line_ends
-from dropload.formats.cutting import Piece, cut
+from dropload.feeds.base import NUMBERS
+from dropload.formats.cutting import cut
 from dropload.formats.flat_json import flat_lines
 from dropload.formats.headers import Matcher, check_width
-from dropload.formats.reader import Reader
+from dropload.formats.layout import Chunk, Chunks, Cut, Layout, Reading
+from dropload.formats.left_out import BLANK, LeftOut
+from dropload.formats.lines import line_ends
 from dropload.formats.stream import Content, Text
+from dropload.formats.trailers import Trailer, declared_trailer
 
 # A number becomes bytes and an object a tuple of pairs, which also shows a key that is given twice.
 _DECODER = json.JSONDecoder(
@@ -33,31 +36,57 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _UNKNOWN_KEYS = "The object has none of the feed's columns."
 
 
-class JsonLinesReader(Reader):
-    def cut(self, content: Content, feed: Feed, size: int) -> Iterator[Piece]:
-        text = Text(content, feed.encoding)
-        self.sample = Piece(head_of(text), 1)
-        yield from cut(text, size, None)
+def cut_json_lines(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
+    text = Text(content, feed.encoding)
+    head = head_of(text)
+    for chunk in cut(text, size, None):
+        chunks.append(chunk)
+    trailer = _trailer(chunks, feed.trailer) if isinstance(feed.trailer, str) else None
+    return Cut(JsonLinesLayout(trailer), Chunk(head, 1))
 
-    def read(self, piece: Piece, feed: Feed) -> Records:
-        lines = split_lines(piece.data)
-        flat = None if self.decimal_comma else flat_lines(lines)
+
+def _trailer(chunks: Chunks, expression: str) -> Trailer | None:
+    for chunk in (chunks[index] for index in reversed(range(len(chunks)))):
+        if lines := chunk.data.rstrip().splitlines():
+            return declared_trailer(expression, lines[-1].decode(), chunk.first_line + len(lines) - 1)
+    return None
+
+
+@dataclass(frozen=True)
+class JsonLinesLayout(Layout[frozenset[str]]):
+    """Each chunk reports the keys that it met."""
+
+    trailer: Trailer | None
+
+    def read(self, chunk: Chunk, feed: Feed) -> Reading[frozenset[str]]:
+        lines, first_line = split_lines(chunk.data), chunk.first_line
+        if self.trailer:
+            lines = lines[: max(self.trailer.line - first_line, 0)]
+        flat = flat_lines(lines)
         mapping = Matcher(feed).match(flat.keys if flat else [])
         if flat is None or mapping.clash or not mapping.positions:
-            return self._parse(lines, np.arange(len(lines)), piece.first_line, feed)
-        rest = self._parse(lines, np.flatnonzero(~flat.chosen), piece.first_line, feed)
-        numbers = np.concatenate([np.flatnonzero(flat.chosen) + piece.first_line, rest.lines])
+            return self._parse(lines, np.arange(len(lines)), first_line, feed)
+        rest = self._parse(lines, np.flatnonzero(~flat.chosen), first_line, feed)
+        numbers = np.concatenate([np.flatnonzero(flat.chosen) + first_line, rest.records.lines])
         order, every = np.argsort(numbers, kind="stable"), np.arange(len(flat.grid))
-        text = {}
-        for name, others in rest.text.items():
+        columns, native = {}, {}
+        for name, others in rest.records.columns.items():
             at = mapping.positions.get(name)
             values = pa.repeat("", len(every)) if at is None else flat.grid.column(at, every)
-            text[name] = pa.concat_arrays([values, others]).take(order) if len(others) else values
+            columns[name] = pa.concat_arrays([values, others]).take(order) if len(others) else values
+            if name in rest.records.native:
+                native[name] = np.concatenate([~flat.grid.quoted(at or 0, every), rest.records.native[name]])[
+                    order
+                ]
         numbers = numbers[order]
-        raw = _raw(lines, numbers - piece.first_line)
-        return Records(numbers, text, raw, rest.rejects, rest.keys | set(flat.keys))
+        records = Records(
+            numbers, columns, _raw(lines, numbers - first_line), rest.records.rejects, native=native
+        )
+        return Reading(records, rest.seen | set(flat.keys), rest.left_out)
 
-    def _parse(self, lines: pa.Array, chosen: Numbers, first_line: int, feed: Feed) -> Records:
+    def _parse(
+        self, lines: pa.Array, chosen: Numbers, first_line: int, feed: Feed
+    ) -> Reading[frozenset[str]]:
         """Read some of the lines one by one."""
         objects, faults = parse_lines(lines, chosen, first_line)
         matcher = Matcher(feed)
@@ -81,8 +110,11 @@ class JsonLinesReader(Reader):
 
         order = np.argsort(rows)
         good = np.array(rows, np.int64)[order]
-        text = {
-            name: _texts(column, name in self.decimal_comma).take(order) for name, column in cells.items()
+        columns = {name: _texts(column).take(order) for name, column in cells.items()}
+        native = {
+            column.name: np.array([type(value) is bytes for value in cells[column.name]], np.bool_)[order]
+            for column in feed.file_columns
+            if column.type in NUMBERS
         }
 
         rejects = []
@@ -91,11 +123,18 @@ class JsonLinesReader(Reader):
             at = np.array(faulty)
             raw = _raw(lines, at)(np.arange(len(at)))
             rejects.append(rejects_table(at + first_line, None, reason, pa.array(messages), raw))
-        return Records(good + first_line, text, _raw(lines, good), rejects, frozenset(met))
+        records = Records(good + first_line, columns, _raw(lines, good), rejects, native=native)
+        blank = np.setdiff1d(chosen, [*rows, *(fault[0] for fault in faults)], assume_unique=True)
+        return Reading(records, frozenset(met), LeftOut.of(BLANK, blank + first_line))
 
-    def conclude(self, keys: frozenset[str], feed: Feed) -> list[str]:
+    def left_out(self, rows_read: int) -> LeftOut:
+        return (
+            LeftOut.of(self.trailer.verified(rows_read), [self.trailer.line]) if self.trailer else LeftOut()
+        )
+
+    def conclude(self, seen: Sequence[frozenset[str]], feed: Feed) -> list[str]:
         """A record may leave a key out, but a column that no record has is missing."""
-        if not keys:
+        if not (keys := frozenset().union(*seen)):
             return []
         check_width(len(keys))
         mapping = replace(Matcher(feed).match(sorted(keys)), clash=None)
@@ -166,9 +205,7 @@ def _check_limits(line: str, number: int) -> None:
             raise Refusal("too_deep", f"The JSON is nested beyond the limit of {limits.JSON_DEPTH}.", number)
 
 
-def _texts(values: Sequence[Any], decimal_comma: bool) -> pa.Array:
-    if decimal_comma:  # That is how the column's strings are written. JSON's own numbers never are.
-        values = [value.replace(b".", b",") if type(value) is bytes else value for value in values]
+def _texts(values: Sequence[Any]) -> pa.Array:
     if not set(map(type, values)) <= {str, bytes, type(None)}:
         values = [
             value if type(value) in (str, bytes) or value is None else as_json(value) for value in values

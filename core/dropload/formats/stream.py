@@ -12,7 +12,7 @@ import pyarrow as pa
 from dropload import limits
 from dropload.errors import PassingError, Refusal
 from dropload.feeds.names import extension
-from dropload.formats.csv.framing import count_lines, whole_lines
+from dropload.formats.lines import count_lines, whole_lines
 from dropload.loads import Delivery
 
 _CODECS = {
@@ -33,6 +33,7 @@ _UNREADABLE = {
     "an Avro file": (".avro", rb"Obj\x01"),
     "an XML or HTML document": (".xml .html .htm", rb"(?i:\s*<(\?xml|!doctype html|html))"),
 }
+_END_MARK = re.compile(rb"\x1a[\x1a\r\n]*\Z")
 
 
 class Content:
@@ -41,7 +42,7 @@ class Content:
     def __init__(self, stored: io.RawIOBase, delivery: Delivery) -> None:
         self._reader = io.BufferedReader(stored)
         self._hash = hashlib.sha256()
-        self._limit = max(limits.EXPANDED_BYTES, limits.EXPANSION * delivery.size)
+        self.limit = max(limits.EXPANDED_BYTES, limits.EXPANSION * delivery.size)
         self.position = 0
         self.compressed = False
         # By content, not by name: Content-Encoding compresses a .csv, and can compress a .gz again.
@@ -64,7 +65,7 @@ class Content:
             yield block
 
     def check_size(self, expanded: int) -> None:
-        if expanded > self._limit:
+        if expanded > self.limit:
             raise Refusal(
                 "too_large",
                 f"The file expands beyond the limit: {limits.EXPANSION} times its size, "
@@ -91,6 +92,17 @@ class _Decompressed(io.RawIOBase):
             raise Refusal("damaged", f"The {self._codec} data is cut short or damaged: {error}") from error
 
 
+def _without_end_mark(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """DOS programs close a file with Ctrl-Z. Anywhere else it is text."""
+    held = b""
+    for block in blocks:
+        block = held + block
+        mark = _END_MARK.search(block, max(len(block) - 256, 0))
+        end = mark.start() if mark else len(block)
+        held = block[end:]
+        yield block[:end]
+
+
 class Text:
     """The content as UTF-8."""
 
@@ -99,19 +111,29 @@ class Text:
             advice = "name it .parquet, or set format: parquet in the feed"
             raise Refusal("unsupported_format", f"The file is Parquet: {advice}.")
         self._is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-        self._blocks = self._decoded(content, encoding)
+        self._encoding = encoding
+        self._blocks = _without_end_mark(self._decoded(content))
         self._pending = b""
         # Whether a stretch of this text can be read again from the stored object, at the same offset.
         self.is_stored = self._is_utf8 and not content.compressed
-        self.offset = 0
+        self.offset, self.line = 0, 1
         if self.peek(3) == codecs.BOM_UTF8:
             self.read(3)
 
     def peek(self, size: int) -> bytes:
         blocks, have = [self._pending], len(self._pending)
-        while have < size and (block := next(self._blocks, None)) is not None:
-            blocks.append(block)
-            have += len(block)
+        try:
+            while have < size and (block := next(self._blocks, None)) is not None:
+                blocks.append(block)
+                have += len(block)
+        except UnicodeError as error:
+            readable = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            raise Refusal(
+                "encoding",
+                f"The file isn't {self._encoding} text. Have it saved that way, or set the feed's encoding, "
+                "as in encoding: cp1252 or encoding: utf-16.",
+                self.line + count_lines(b"".join([*blocks, readable])),
+            ) from None
         self._pending = b"".join(blocks)
         return self._pending[:size]
 
@@ -121,27 +143,15 @@ class Text:
         return (head, True) if len(head) < limits.HEAD_BYTES else (head[: whole_lines(head)], False)
 
     def read(self, size: int) -> bytes:
-        data = self.peek(size)
-        self._pending = self._pending[size:]
+        """Take what has been peeked at, up to the end of a line."""
+        data, self._pending = self._pending[:size], self._pending[size:]
         self.offset += len(data)
+        self.line += count_lines(data)
         return data
 
-    def _decoded(self, content: Content, encoding: str) -> Iterator[bytes]:
-        decoder = codecs.getincrementaldecoder("utf-8" if self._is_utf8 else encoding)()
-        lines = 1
-        try:
-            for block in content.blocks():
-                text = decoder.decode(block)
-                utf8 = block if self._is_utf8 else text.encode()
-                lines += count_lines(utf8)
-                yield utf8
-            yield decoder.decode(b"", final=True).encode()
-        except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                lines += count_lines(error.object[: error.start])
-            raise Refusal(
-                "encoding",
-                f"The file isn't {encoding} text. Have it saved that way, or set the feed's encoding, "
-                "as in encoding: cp1252 or encoding: utf-16.",
-                lines,
-            ) from None
+    def _decoded(self, content: Content) -> Iterator[bytes]:
+        decoder = codecs.getincrementaldecoder("utf-8" if self._is_utf8 else self._encoding)()
+        for block in content.blocks():
+            text = decoder.decode(block)
+            yield block if self._is_utf8 else text.encode()
+        yield decoder.decode(b"", final=True).encode()

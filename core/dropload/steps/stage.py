@@ -1,65 +1,93 @@
 """Reads and checks one chunk, and stages its rows and rejects as Parquet."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dropload.checking.rows import check_records
-from dropload.checking.summaries import finish, summarise
+from dropload.checking.evidence import Evidence
+from dropload.checking.rows import Checked, check_records, transformed
+from dropload.checking.summaries import finish, merge, summarise
 from dropload.feeds import Summary
+from dropload.formats.left_out import LeftOut
 from dropload.logs import log
+from dropload.steps.chunks import ChunkAddress, fresh_key
 from dropload.steps.faults import Trouble, trouble
-from dropload.steps.plan import Chunk, Plan
+from dropload.steps.plan import Plan
 from dropload.store import Store
 from dropload.warehouse.tables import REJECTS
 
 
-@dataclass
-class Part:
-    """What became of one chunk, or of one summary."""
+@dataclass(frozen=True)
+class Report:
+    """What a chunk showed about its file."""
 
-    first_line: int = 0
-    read: int = 0
+    read: int
+    seen: Any  # For the layout.
+    evidence: dict[str, Evidence]  # By column.
+    left_out: LeftOut
+
+
+@dataclass(frozen=True)
+class StagedChunk:
+    address: ChunkAddress
+    report: Report | None = None  # None if it couldn't be read. A transform's error leaves it standing.
     kept: int = 0
     rejected: int = 0
     first_reject: str | None = None
-    keys: frozenset[str] = frozenset()
-    notes: frozenset[str] = frozenset()
     files: dict[str, str] = field(default_factory=dict)  # Staged keys, by table.
-    trouble: Trouble | None = None
+    error: Trouble | None = None
 
 
-def stage_chunk(plan: Plan, chunk: Chunk, store: Store, transforms: Path) -> tuple[Part, list[pa.Table]]:
-    """The part, and a partial for each of the feed's summaries if any row was kept."""
-    feed = plan.feed
+@dataclass(frozen=True)
+class StagedSummary:
+    files: dict[str, str] = field(default_factory=dict)
+    error: Trouble | None = None
+
+
+def stage_chunk(
+    plan: Plan, address: ChunkAddress, store: Store, transforms: Path
+) -> tuple[StagedChunk, list[pa.Table]]:
+    """The staged chunk, and a partial for each of the feed's summaries if any row was kept."""
+    assert plan.layout, "a plan with chunks has one"
+    feed, staged = plan.feed, StagedChunk(address)
     try:
-        records = plan.reader.read(chunk.fetch(plan.load, store), feed)
-        records.text |= {name: pa.repeat(text, len(records.lines)) for name, text in plan.from_path.items()}
-        checked = check_records(records, feed, plan.notations, transforms)
-        counts = checked.read, len(checked.rows), len(checked.rejects)
-        part = Part(chunk.first_line, *counts, keys=records.keys, notes=checked.notes)
-        for table, rows in (feed.name, checked.rows), (REJECTS.name, checked.rejects):
-            if len(rows):
-                part.files[table] = _write(rows, plan, store)
-        for first in checked.rejects.slice(0, 1).to_pylist():
-            column = f", column {first['column_name']}" if first["column_name"] else ""
-            part.first_reject = f"line {first['line']}{column}: {first['message']}"
-        partials = [summarise(checked.rows, summary) for summary in feed.summaries if part.kept]
+        reading = plan.layout.read(address.fetch(plan.load.delivery, store), feed)
+        records = reading.records
+        constants = {name: pa.repeat(text, len(records.lines)) for name, text in plan.from_path.items()}
+        checked = check_records(replace(records, columns=records.columns | constants), feed, plan.notations)
+        evidence = {name: seen for name, seen in checked.evidence.items() if name not in constants}
+        read = len(checked.rows) + len(checked.rejects)
+        staged = replace(staged, report=Report(read, reading.seen, evidence, reading.left_out))
+        checked = transformed(checked, records, feed, plan.notations, transforms)
+        staged = _written(staged, checked, plan, store)
+        partials = [summarise(checked.rows, summary) for summary in feed.summaries if staged.kept]
     except Exception as error:
-        return Part(chunk.first_line, trouble=trouble(error, plan.load)), []
-    log(
-        "chunk_staged", load_id=plan.load.id, first_line=chunk.first_line, rows=part.read, of=plan.chunk_count
+        return replace(staged, error=trouble(error, plan.load)), []
+    log("chunk_staged", load_id=plan.load.id, first_line=address.first_line, rows=read, of=plan.chunk_count)
+    return staged, partials
+
+
+def _written(staged: StagedChunk, checked: Checked, plan: Plan, store: Store) -> StagedChunk:
+    tables = {plan.feed.name: checked.rows, REJECTS.name: checked.rejects}
+    files = {table: _write(rows, plan, store) for table, rows in tables.items() if len(rows)}
+    first_reject = None
+    for first in checked.rejects.slice(0, 1).to_pylist():
+        column = f", column {first['column_name']}" if first["column_name"] else ""
+        first_reject = f"line {first['line']}{column}: {first['message']}"
+    return replace(
+        staged, kept=len(checked.rows), rejected=len(checked.rejects), first_reject=first_reject, files=files
     )
-    return part, partials
 
 
-def stage_summary(plan: Plan, summary: Summary, partial: pa.Table, store: Store) -> Part:
+def stage_summary(plan: Plan, summary: Summary, partials: list[pa.Table], store: Store) -> StagedSummary:
     try:
-        return Part(files={summary.table: _write(finish(partial, summary), plan, store)})
+        partial = merge(partials) if len(partials) > 1 else partials[0]
+        return StagedSummary({summary.table: _write(finish(partial, summary), plan, store)})
     except Exception as error:
-        return Part(trouble=trouble(error, plan.load))
+        return StagedSummary(error=trouble(error, plan.load))
 
 
 def _write(rows: pa.Table, plan: Plan, store: Store) -> str:
@@ -74,6 +102,6 @@ def _write(rows: pa.Table, plan: Plan, store: Store) -> str:
         store_schema=False,
         write_batch_size=65_536,
     )
-    key = plan.fresh_key(".parquet")
+    key = fresh_key(plan.folder, ".parquet")
     store.put(key, sink.getvalue().to_pybytes())
     return key

@@ -1,7 +1,8 @@
 """Strict CSV framing: which quotes open and close fields, and which lines are no record at all.
 
 A field is bare, or quoted with optional spaces outside its quotes. A quote within a bare field is
-text. Where no record matches, that one line is malformed and framing resumes at the next.
+text. Where no record matches, that one line is malformed and framing resumes at the next. The
+data comes from `Dialect.masked`, so its quote is always `"`, and its delimiter one byte.
 """
 
 import re
@@ -11,16 +12,12 @@ from typing import Literal
 
 import numpy as np
 
-from dropload.arrays import Mask, Numbers
+from dropload.arrays import Numbers
+from dropload.formats.csv.dialect import COMMENT, Dialect
+from dropload.formats.lines import CR, LF, line_start
 
-QUOTE, LF, CR = b'"\n\r'
+QUOTE = ord('"')
 _LINE = re.compile(rb"([^\r\n]*+)(?:\r\n?|\n)?")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    delimiter: str
-    escape: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,38 +27,12 @@ class Frame:
     end: int  # Where the last whole record ends.
 
 
-def line_ends(data: bytes) -> Mask:
-    """Marks each line end's first byte."""
-    buffer = np.frombuffer(data, np.uint8)
-    ends: Mask = buffer == LF
-    if b"\r" in data:
-        returns = buffer == CR
-        ends[1:] &= ~returns[:-1]
-        ends |= returns
-    return ends
-
-
-def count_lines(data: bytes) -> int:
-    return int(np.count_nonzero(line_ends(data)))
-
-
-def line_start(data: bytes, position: int, floor: int = 0) -> int:
-    after_lf = max(data.rfind(b"\n", floor, position) + 1, floor)
-    return max(data.rfind(b"\r", after_lf, position) + 1, after_lf)
-
-
-def whole_lines(data: bytes) -> int:
-    """The length up to the last line end. A closing CR waits, since an LF may follow it."""
-    return line_start(data, len(data) - data.endswith(b"\r"))
-
-
 def frame(data: bytes, dialect: Dialect, *, final: bool = True) -> Frame:
     """Frame whole lines. Unless they are final, stop before a record whose quote is still open."""
-    data = _without_escapes(data, dialect)
-    position = _regular_prefix(data, ord(dialect.delimiter))
+    position = 0 if dialect.comment and COMMENT in data else _regular_prefix(data, dialect.separator)
     if position == len(data):
         return Frame(data, [], position)
-    grammar = _grammar(dialect.delimiter)
+    grammar = _grammar(dialect.separator)
     if not grammar.opening.search(b"\n" + data):  # Inches or JSON in a file that quotes nothing.
         return Frame(data.replace(b'"', b"Q"), [], len(data))
     masked, malformed = bytearray(data), []
@@ -76,6 +47,10 @@ def frame(data: bytes, dialect: Dialect, *, final: bool = True) -> Frame:
         if position == len(data):
             break
         line = _match(_LINE, data, position, len(data))
+        if data[position] == COMMENT:
+            masked[position : line.end(1)] = line[1].replace(b'"', b"Q")
+            position = line.end()
+            continue
         state, reach = grammar.attempt(data, position, line.end(1) if position < doomed else len(data))
         if state == "whole":
             masked[position:reach] = grammar.without_bare_quotes(data[position:reach])
@@ -92,15 +67,8 @@ def frame(data: bytes, dialect: Dialect, *, final: bool = True) -> Frame:
 
 def continues(data: bytes, dialect: Dialect) -> Literal["open", "whole", "broken"]:
     """What these lines do to a record whose quote was open before them."""
-    quoted = b'"' + _without_escapes(data, dialect)
-    return _grammar(dialect.delimiter).attempt(quoted, 0, len(quoted))[0]
-
-
-def _without_escapes(data: bytes, dialect: Dialect) -> bytes:
-    if dialect.escape:
-        for escaped in dialect.escape, '"', dialect.delimiter:
-            data = data.replace((dialect.escape + escaped).encode(), b"EE")
-    return data
+    quoted = b'"' + data
+    return _grammar(dialect.separator).attempt(quoted, 0, len(quoted))[0]
 
 
 def _regular_prefix(data: bytes, delimiter: int) -> int:
@@ -131,8 +99,8 @@ def _match(pattern: re.Pattern[bytes], data: bytes, start: int, end: int) -> re.
 
 
 class _Grammar:
-    def __init__(self, delimiter: str) -> None:
-        comma = re.escape(delimiter)
+    def __init__(self, delimiter: int) -> None:
+        comma = rf"\x{delimiter:02x}"
         opened = r' *+"(?>[^"]*+(?:""[^"]*+)*)'
         quoted = rf'{opened}" *+'
         quoted_on_one_line = quoted.replace('[^"]', r'[^"\r\n]')
@@ -140,7 +108,9 @@ class _Grammar:
 
         def tidy(quoted: str) -> re.Pattern[bytes]:
             field = rf'(?>{quoted}|[^"{comma}\r\n]*+)'
-            return re.compile(rf"(?>(?:(?>{field}(?:{comma}{field})*(?:\r\n?|\n)))*)".encode())
+            return re.compile(
+                rf"(?>(?:(?!\x{COMMENT:02x})(?>{field}(?:{comma}{field})*(?:\r\n?|\n)))*)".encode()
+            )
 
         self.opening = re.compile(rf'[{comma}\r\n] *+"'.encode())
         self.tidy_records, self.tidy_lines = tidy(quoted), tidy(quoted_on_one_line)

@@ -1,74 +1,95 @@
 """Splits framed CSV into records and fields, without visiting them one by one."""
 
 import re
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload.arrays import Mask, Numbers, Slices, to_mask
-from dropload.formats.csv.framing import CR, LF, QUOTE, Dialect, frame, line_ends
+from dropload.arrays import Mask, Numbers, Slices, texts, to_mask
+from dropload.formats.csv.dialect import Dialect, unwrapped
+from dropload.formats.csv.framing import QUOTE, frame
+from dropload.formats.lines import CR, LF, line_ends
 
 
 class Grid:
-    """The records of some whole lines. Each array attribute has one entry for each record."""
+    """The records of some whole lines. Each public array has one entry for each record.
+
+    Methods take `rows`: some records' indexes, in order.
+    """
 
     def __init__(self, data: bytes, dialect: Dialect, first_line: int = 1) -> None:
-        if data and data[-1] not in (LF, CR):
-            data += b"\n"
-        self._data, self._dialect = data, dialect
-        self._escaped = bool(dialect.escape) and str(dialect.escape).encode() in data
-        framed = frame(data, dialect)
-        self._buffer = buffer = np.frombuffer(framed.masked, np.uint8)
-        delimiter, has_quotes = ord(dialect.delimiter), b'"' in framed.masked
+        masked = dialect.masked(data)
+        if masked and masked[-1] not in (LF, CR):
+            data, masked = data + b"\n", masked + b"\n"
+        self.data, self.dialect = data, dialect
+        framed = frame(masked, dialect)
+        self._buffer = np.frombuffer(framed.masked, np.uint8)
+        self.has_quotes = b'"' in framed.masked
 
-        is_mark = line_ends(data) | (buffer == delimiter)
-        if has_quotes:
-            is_mark |= buffer == QUOTE
-        marks: Numbers = np.flatnonzero(is_mark)
-        kinds, ends = buffer.take(marks), marks
-        if has_quotes:
+        # A mark is a delimiter, a line end or a quote. A separator is one of the first two, outside quotes.
+        is_mark = line_ends(framed.masked) | (self._buffer == dialect.separator)
+        marks: Numbers = np.flatnonzero(is_mark | (self._buffer == QUOTE) if self.has_quotes else is_mark)
+        kinds, ends = self._buffer.take(marks), marks
+        if self.has_quotes:
             is_quote = kinds == QUOTE
             separators = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
-            ends = marks.take(separators)
-        last = np.flatnonzero((kinds.take(separators) if has_quotes else kinds) != delimiter)
-        record_ends = ends.take(last)
+            kinds, ends = kinds.take(separators), marks.take(separators)
+        last_fields = np.flatnonzero(kinds != dialect.separator)
+        record_ends = ends.take(last_fields)
+        starts = self._field_starts(ends, last_fields, record_ends)
+        first_fields = np.concatenate([[0], last_fields + 1])
+        bounds = starts.take(first_fields)
+        self._first, self._starts, self._ends = first_fields[:-1], starts[:-1], ends
 
-        starts = np.empty(len(ends) + 1, np.int32)
-        starts[0], starts[1:] = 0, ends
-        starts[1:] += 1
-        if b"\r" in data:
-            following = buffer.take(record_ends + 1, mode="clip")
-            starts[last + 1] += (buffer.take(record_ends) == CR) & (following == LF)
-        self._first = np.concatenate([[0], last + 1])
-        bounds = starts.take(self._first)
-        self._first, starts = self._first[:-1], starts[:-1]
-
-        self.widths: Numbers = last - self._first + 1
+        self.widths: Numbers = last_fields - self._first + 1
         self.offsets: Numbers = bounds[:-1]
         self.next_offsets: Numbers = bounds[1:]
         self.sizes: Numbers = record_ends - self.offsets
-        self.lines: Numbers = np.arange(first_line, first_line + len(last))
-        self.malformed: Mask = np.zeros(len(last), np.bool_)
+        self.malformed: Mask = np.zeros(len(last_fields), np.bool_)
         self.malformed[np.searchsorted(self.offsets, framed.malformed)] = True
+        self.lines, self.spans_lines = self._numbered(first_line, record_ends)
+        self._quoted = np.zeros(len(ends), np.bool_)
         self._doubled: Mask | None = None
-        if has_quotes:
-            breaks = marks[~is_quote & (kinds != delimiter)]
-            if len(breaks) > len(last):
-                self.lines = first_line + np.searchsorted(breaks, self.offsets)
-            self._unquote(marks, separators, starts, ends)
-        self._starts, self._ends = starts, ends
-        self._fields = Slices(data, starts, ends)
+        if self.has_quotes:
+            self._unquote(marks, separators)
+        self._fields = Slices(data, self._starts, self._ends)
 
-    def _unquote(self, marks: Numbers, separators: Numbers, starts: Numbers, ends: Numbers) -> None:
+    def _field_starts(self, ends: Numbers, last_fields: Numbers, record_ends: Numbers) -> Numbers:
+        """With one more at the end of the data."""
+        delimiter_bytes = len(self.dialect.delimiter.encode())
+        starts = np.empty(len(ends) + 1, np.int32)
+        starts[0], starts[1:] = 0, ends
+        starts[1:] += delimiter_bytes
+        if delimiter_bytes > 1:
+            starts[last_fields + 1] = record_ends + 1
+        if b"\r" in self.data:
+            following = self._buffer.take(record_ends + 1, mode="clip")
+            starts[last_fields + 1] += (self._buffer.take(record_ends) == CR) & (following == LF)
+        return starts
+
+    def _numbered(self, first_line: int, record_ends: Numbers) -> tuple[Numbers, Mask]:
+        """Each record's first line, and the records that have more."""
+        count = len(record_ends)
+        if self.has_quotes or self.dialect.escapes_line_ends:
+            breaks = np.flatnonzero(line_ends(self.data))
+            if len(breaks) > count:
+                above = np.searchsorted(breaks, self.offsets)
+                return first_line + above, breaks.take(above) < record_ends
+        return np.arange(first_line, first_line + count), np.zeros(count, np.bool_)
+
+    def _unquote(self, marks: Numbers, separators: Numbers) -> None:
         """The marks between two separators are that field's quotes, and what they enclose."""
         inner = np.diff(separators, prepend=-1) - 1
-        quoted = np.flatnonzero(inner)
+        self._quoted = inner > 0
+        quoted = np.flatnonzero(self._quoted)
         closing = separators.take(quoted) - 1
         opening = closing - inner.take(quoted) + 1
-        starts[quoted], ends[quoted] = marks.take(opening) + 1, marks.take(closing)
-        if b'""' in self._data and (crowded := np.flatnonzero(closing - opening > 2)).size:
-            self._doubled = np.zeros(len(starts), np.bool_)
+        self._starts[quoted], self._ends[quoted] = marks.take(opening) + 1, marks.take(closing)
+        crowded = np.flatnonzero(closing - opening > 2)
+        if len(crowded) and self.dialect.quote.encode() * 2 in self.data:
+            self._doubled = np.zeros(len(inner), np.bool_)
             self._doubled[quoted.take(crowded)] = True
 
     def __len__(self) -> int:
@@ -76,44 +97,92 @@ class Grid:
 
     def raw(self, rows: Numbers) -> pa.Array:
         starts = self.offsets.take(rows)
-        return Slices(self._data, starts, starts + self.sizes.take(rows)).take(np.arange(len(rows)))
+        return Slices(self.data, starts, starts + self.sizes.take(rows)).take(np.arange(len(rows)))
 
-    def column(self, position: int | Numbers, rows: Numbers) -> pa.Array:
-        return self._values(self._first.take(rows) + position)
+    def column(self, position: int, rows: Numbers) -> pa.Array:
+        """Empty where a record is too short."""
+        fields = self._first_fields(rows) + position
+        if self._narrowest > position or (has_it := self.widths.take(rows) > position).all():
+            return self._values(fields)
+        return pc.if_else(has_it, self._values(fields * has_it), "")
+
+    def _first_fields(self, rows: Numbers) -> Numbers:
+        return self._first if len(rows) == len(self) else self._first.take(rows)
+
+    def cells(self, rows: Numbers, start: int = 0) -> pa.ListArray:
+        """Each record's fields from this position on, trimmed."""
+        counts = np.maximum(self.widths.take(rows) - start, 0)
+        offsets = np.concatenate([[0], np.cumsum(counts)])
+        fields = np.repeat(self._first.take(rows) + start - offsets[:-1], counts) + np.arange(offsets[-1])
+        return pa.ListArray.from_arrays(offsets, pc.utf8_trim_whitespace(self._values(fields)))
 
     def row(self, index: int) -> list[str]:
         return list(self._values(self._first[index] + np.arange(self.widths[index])).to_pylist())
 
     def _values(self, fields: Numbers) -> pa.Array:
-        values = self._fields.take(fields)
+        values, quote = self._fields.take(fields), self.dialect.quote
         if self._doubled is not None and (doubled := self._doubled.take(fields)).any():
-            values = pc.if_else(doubled, pc.replace_substring(values, '""', '"'), values)
-        if self._escaped:
-            escape, delimiter = re.escape(str(self._dialect.escape)), re.escape(self._dialect.delimiter)
-            values = pc.replace_substring_regex(values, f'{escape}({escape}|"|{delimiter})', r"\1")
-        return values
+            values = pc.if_else(doubled, pc.replace_substring(values, quote * 2, quote), values)
+        if self._has_escapes:
+            values = self.dialect.unescaped(values, self._quoted.take(fields))
+        return unwrapped(values, self._quoted.take(fields)) if self._has_wrappers else values
 
-    def blank(self) -> Mask:
-        """The records that hold nothing but separators, white space and empty quotes."""
+    @cached_property
+    def _narrowest(self) -> int:
+        return int(self.widths.min()) if len(self) else 0
+
+    @cached_property
+    def _has_escapes(self) -> bool:
+        return b"\\" in self.data or (self.dialect.escape or "\\").encode() in self.data
+
+    @cached_property
+    def _has_wrappers(self) -> bool:
+        return b"=" in self.data and b'="' in self.data
+
+    def quoted(self, position: int, rows: Numbers) -> Mask:
+        quoted: Mask = self._quoted.take(self._first.take(rows) + position, mode="clip")
+        return quoted
+
+    def starts_with_digit(self, position: int, rows: Numbers) -> Mask:
+        starts = self._starts.take(self._first_fields(rows) + position, mode="clip")
+        is_digit: Mask = self._buffer.take(starts) - np.uint8(ord("0")) < 10
+        return is_digit if self._narrowest > position else is_digit & (self.widths.take(rows) > position)
+
+    def matching(self, pattern: str, rows: Numbers) -> Mask:
+        """Which of these records, as sent, hold a match of this RE2 expression."""
+        return to_mask(pc.match_substring_regex(self.raw(rows), pattern))
+
+    def holding(self, words: str) -> Numbers:
+        """The records that hold a match of this unanchored RE2 expression. Most chunks have none."""
+        whole = texts(np.array([0, len(self.data)]), self.data)
+        if not pc.match_substring_regex(whole, words)[0].as_py():
+            return np.arange(0)
+        return np.flatnonzero(self.matching(words, np.arange(len(self))))
+
+    @cached_property
+    def opens_blank(self) -> Mask:
+        """The records whose first field is empty, or begins with white space."""
         starts = self._starts.take(self._first)
         blank: Mask = (starts == self._ends.take(self._first)) | (self._buffer.take(starts) <= ord(" "))
-        suspects = np.flatnonzero(blank & (self.sizes > 0))
-        empty = r'\s*(?:"\s*"\s*)?'
-        pattern = rf"^{empty}(?:{re.escape(self._dialect.delimiter)}{empty})*$"
-        blank[suspects] = to_mask(pc.match_substring_regex(self.raw(suspects), pattern))
         return blank
 
-    def fits(self, width: int) -> Mask:
-        """The records that have this many fields, and nothing in any more."""
-        fits: Mask = self.widths >= width
-        if len(wide := np.flatnonzero(self.widths > width)):
-            fits[wide] = ~self._filled_beyond(width, wide)
-        return fits
+    def blank(self) -> Mask:
+        """The records that hold nothing but delimiters, white space and empty quotes."""
+        blank, quote = self.opens_blank.copy(), self.dialect.quote
+        if len(suspects := np.flatnonzero(blank & (self.sizes > 0))):
+            empty = rf"\s*(?:{quote}\s*{quote}\s*)?"
+            delimiter = literal(self.dialect.delimiter)
+            blank[suspects] = self.matching(f"^{empty}(?:{delimiter}{empty})*$", suspects)
+        return blank
 
-    def _filled_beyond(self, width: int, rows: Numbers) -> Mask:
-        counts = self.widths.take(rows) - width
-        owner_starts = np.cumsum(counts) - counts
-        fields = np.repeat(self._first.take(rows) + width - owner_starts, counts) + np.arange(counts.sum())
-        filled = to_mask(pc.not_equal(pc.utf8_trim_whitespace(self._fields.take(fields)), ""))
-        result: Mask = np.logical_or.reduceat(filled, owner_starts)
-        return result
+    def starting_with(self, text: str) -> Mask:
+        prefix = text.encode()
+        starting: Mask = np.frombuffer(self.data, np.uint8).take(self.offsets) == prefix[0]
+        rows = np.flatnonzero(starting)
+        starting[rows] = to_mask(pc.starts_with(self.raw(rows), text))
+        return starting
+
+
+def literal(text: str) -> str:
+    """As an RE2 expression."""
+    return re.sub(r"[^\w\x80-\U0010ffff]", lambda found: f"\\x{ord(found[0]):02x}", text)

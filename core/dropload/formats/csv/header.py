@@ -1,99 +1,239 @@
-"""Finds a CSV file's delimiter and header."""
+"""Finds a CSV file's header, and with it the dialect: the one in which a row holds the feed's names."""
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 
 from dropload import limits
+from dropload.arrays import Numbers
+from dropload.checking.likeness import likeness
 from dropload.errors import Refusal
 from dropload.feeds import Feed
-from dropload.formats.csv.framing import Dialect, count_lines
+from dropload.formats.csv.dialect import Dialect
 from dropload.formats.csv.grid import Grid
-from dropload.formats.headers import Mapping, Matcher, check_width, listing
+from dropload.formats.headers import Mapping, Matcher, check_width
+from dropload.formats.left_out import BLANK, LeftOut
+from dropload.wording import listing
 
 DELIMITERS = (",", ";", "\t", "|")
 
 _SEP_LINE = re.compile(rb'"?sep=([^\w\s"\x80-\xff]|\t)"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
+# Such as ~|~ or |~. A mark that may belong to a name, as in "fee %" or "#tag", is never part of one.
+_LONG_DELIMITER = re.compile(r"[~^*#@!<]{1,3}[,;\t|][~^*#@!>]{1,3}|[~^][,;\t|]|[,;\t|][~^]")
+_COMMENT_MARKS = ("#", "//")
 
 
 @dataclass(frozen=True)
-class CsvLayout:
+class Header:
+    """For a file without one, the feed's columns stand in."""
+
     dialect: Dialect
+    cells: tuple[str, ...]
     positions: dict[str, int]  # By declared column.
-    width: int  # A record has this many fields, and any more are empty.
-    header: str | None
-    start: int  # The data's offset in the head.
-    first_line: int
-    notes: list[str]
+    line: int | None
+    end: int  # The offset at which the data begins.
+    extra: tuple[str, ...] = ()
+    above: LeftOut = field(default_factory=LeftOut)
+    comment_mark: str = ""  # What comments above it begin with, if the feed names none.
+
+    @property
+    def named(self) -> int:
+        """How many fields there are up to the last one with a name."""
+        return max(position for position, cell in enumerate(self.cells) if cell.strip()) + 1
 
 
-def candidate_dialects(head: bytes, delimiter: str | None, escape: str | None) -> tuple[list[Dialect], int]:
-    """The dialects to try, and the length of a `sep=` line."""
+@dataclass(frozen=True)
+class _Candidate:
+    grid: Grid
+    row: int
+    mapping: Mapping
+
+    @property
+    def line(self) -> int:
+        return int(self.grid.lines[self.row])
+
+
+def candidate_dialects(head: bytes, feed: Feed | None = None) -> tuple[list[Dialect], int]:
+    """The dialects to try, the most particular first, and the length of a `sep=` line."""
     told = _SEP_LINE.match(head)
-    delimiters = [delimiter] if delimiter else [told[1].decode()] if told else DELIMITERS
-    return [Dialect(delimiter, escape) for delimiter in delimiters], told.end() if told else 0
+    lines = [line[:10_000].decode(errors="ignore") for line in head.splitlines()[: limits.HEAD_ROWS]]
+    if feed and feed.delimiter:
+        delimiters = [feed.delimiter]
+    elif told:
+        delimiters = [told[1].decode()]
+    else:
+        # In a file of one column, only the feed's decimal comma tells that a comma is no delimiter.
+        usual = sorted(DELIMITERS, key=lambda mark: bool(feed and mark == feed.decimal))
+        delimiters = [*islice(dict.fromkeys(_long_delimiters(lines)), 3), *usual]
+    if feed and feed.quote is not None:
+        quotes = [feed.quote]
+    else:
+        quotes = ["'", '"'] if any(re.match("'.*'", line) for line in lines) else ['"']
+    escape, comment = (feed.escape, feed.comment or "") if feed else (None, "")
+    dialects = [
+        Dialect(delimiter, quote, escape, comment)
+        for delimiter in delimiters
+        for quote in quotes
+        if quote != delimiter
+    ]
+    return dialects, told.end() if told else 0
 
 
-def find_layout(head: bytes, feed: Feed) -> CsvLayout | None:
-    """None if there is nothing but blank rows."""
-    dialects, skipped = candidate_dialects(head, feed.delimiter, feed.escape)
-    if feed.decimal == ",":  # In a file of one column, nothing else tells that a comma is no delimiter.
-        dialects.sort(key=lambda dialect: dialect.delimiter == ",")
-    matcher, first_line = Matcher(feed), 2 if skipped else 1
-    best: tuple[tuple[int, ...], Grid, int, Dialect, Mapping] | None = None
-    fitting: dict[Dialect, int] = {}
-    for dialect in dialects:
-        grid = Grid(head[skipped:], dialect, first_line)
-        rows = np.flatnonzero(~grid.blank())[: limits.HEAD_ROWS]
-        if not len(rows):
+def _long_delimiters(lines: list[str]) -> Iterator[str]:
+    """Those that stand for every usual delimiter of their kind in some line."""
+    for line in lines:
+        if found := _LONG_DELIMITER.search(line):
+            (usual,) = (mark for mark in DELIMITERS if mark in found[0])
+            if line.count(usual) == line.count(found[0]):
+                yield found[0]
+
+
+def find_header(head: bytes, feed: Feed) -> Header | None:
+    """None if there is nothing but blank rows and comments."""
+    dialects, skipped = candidate_dialects(head, feed)
+    grids = (Grid(head[skipped:], dialect, 2 if skipped else 1) for dialect in dialects)
+    header = _named_header(grids, head, feed) if feed.header else _header_by_width(list(grids), feed)
+    if header and skipped:
+        above = LeftOut.of("it names the delimiter", [1]) + header.above
+        return replace(header, end=header.end + skipped, above=above)
+    return header
+
+
+def first_records(grid: Grid) -> Numbers:
+    """Those that may be the header."""
+    is_comment = grid.starting_with(grid.dialect.comment) if grid.dialect.comment else False
+    return np.flatnonzero(~(grid.blank() | is_comment))[: limits.HEAD_ROWS]
+
+
+def is_quoted_as_its_dialect(grid: Grid, row: int) -> bool:
+    """An apostrophe is the quote only where the header is quoted with it."""
+    return grid.dialect.quote != "'" or bool(grid.quoted(0, np.array([row]))[0])
+
+
+def _named_header(grids: Iterator[Grid], head: bytes, feed: Feed) -> Header | None:
+    """The dialect is the one that shows the most of the feed's names, and of those the soonest."""
+    matcher, best = Matcher(feed), list[_Candidate]()
+    for grid in grids:
+        if not len(rows := first_records(grid)):
             return None
-        if not feed.header:
-            fitting[dialect] = int(grid.fits(len(feed.file_columns))[rows].sum())
-            continue
-        for row in rows[~grid.malformed[rows]].tolist():
-            mapping = matcher.match(grid.row(row))
-            score = (not mapping.missing, len(mapping.positions), -int(grid.lines[row]))
-            if mapping.positions and (best is None or score > best[0]):
-                best = score, grid, row, dialect, mapping
-            if len(mapping.positions) == len(feed.file_columns):
-                break
-        if best and best[0] == (True, len(feed.file_columns), -int(grid.lines[rows[0]])):
+        found = list(_candidates(grid, rows, matcher, feed))
+        if found and (not best or _merit(found[-1]) > _merit(best[-1])):
+            best = found
+        if (
+            best
+            and best[-1].mapping.recognised == len(feed.file_columns)
+            and best[-1].line == grid.lines[rows[0]]
+        ):
             break  # Nothing can beat it.
-    if not feed.header:
-        positions = {column.name: position for position, column in enumerate(feed.file_columns)}
-        return CsvLayout(_by_width(fitting, feed), positions, len(positions), None, skipped, first_line, [])
-    if best is None:
+    if not best:
         raise _no_header(head, feed)
-    _, grid, row, dialect, mapping = best
-    line, headers = int(grid.lines[row]), grid.row(row)
-    check_width(len(headers), line)
-    mapping.require(line)
-    width = max(position for position, header in enumerate(headers) if header.strip()) + 1
-    start = skipped + int(grid.next_offsets[row])
-    notes = mapping.notes()
-    if not grid.blank()[:row].all():
-        notes.append(f"Passed over the lines above the header, which is on line {line}.")
-    header = grid.raw(np.array([row]))[0].as_py()
-    return CsvLayout(dialect, mapping.positions, width, header, start, count_lines(head[:start]) + 1, notes)
+    return _as_header(_topmost(best), feed)
 
 
-def _by_width(fitting: dict[Dialect, int], feed: Feed) -> Dialect:
-    """Without a header, the dialect that gives the most rows the feed's number of fields."""
-    if len(feed.file_columns) == 1:
-        return next(iter(fitting))
-    best, *others = sorted(fitting, key=lambda dialect: -fitting[dialect])
-    for other in others:
-        if 2 * fitting[other] > fitting[best] and other.delimiter != feed.decimal:
-            lines = " or ".join(f"delimiter: {json.dumps(dialect.delimiter)}" for dialect in (best, other))
+def _merit(candidate: _Candidate) -> tuple[bool, int, int]:
+    return candidate.mapping.is_complete, candidate.mapping.recognised, -candidate.line
+
+
+def _candidates(grid: Grid, rows: Numbers, matcher: Matcher, feed: Feed) -> Iterator[_Candidate]:
+    """The rows that hold some of the feed's names, each better than the one before."""
+    best = None
+    for row in rows[~grid.malformed[rows]].tolist():
+        if feed.quote is None and not is_quoted_as_its_dialect(grid, row):
+            continue
+        candidate = _Candidate(grid, row, matcher.match(grid.row(row)))
+        if candidate.mapping.recognised and (best is None or _merit(candidate) > _merit(best)):
+            yield (best := candidate)
+        if candidate.mapping.recognised == len(feed.file_columns):
+            return
+
+
+def _topmost(candidates: list[_Candidate]) -> _Candidate:
+    """The fullest header, unless a sufficient one above it has rows of its own. Those mustn't vanish."""
+    fullest = candidates[-1]
+    grid = fullest.grid
+    for candidate in candidates[:-1]:
+        between = slice(candidate.row + 1, fullest.row)
+        has_rows = (~grid.blank()[between] & (grid.widths[between] >= grid.widths[candidate.row])).any()
+        if candidate.mapping.is_complete and has_rows:
+            return candidate
+    return fullest
+
+
+def _as_header(candidate: _Candidate, feed: Feed) -> Header:
+    grid, row, mapping = candidate.grid, candidate.row, candidate.mapping
+    cells = grid.row(row)
+    check_width(len(cells), candidate.line)
+    mapping.require(candidate.line)
+    blank = grid.blank()[:row]
+    titles = np.flatnonzero(~blank)
+    comment_mark = _comment_mark(grid, titles) if feed.comment is None else ""
+    header = Header(
+        grid.dialect,
+        tuple(cells),
+        mapping.positions,
+        candidate.line,
+        int(grid.next_offsets[row]),
+        tuple(mapping.extra),
+        LeftOut.of("above the header", grid.lines[titles]) + LeftOut.of(BLANK, grid.lines[:row][blank]),
+        comment_mark,
+    )
+    if row and not blank[-1] and not (comment_mark or feed.comment) and _are_rows(grid, titles, header, feed):
+        raise Refusal(
+            "header",
+            f"The header is on line {header.line}, and all that stands above it looks like rows. Was the "
+            "file sorted? Have the header put first or, if those lines are titles, set comment to their "
+            "first word.",
+        )
+    return header
+
+
+def _comment_mark(grid: Grid, rows: Numbers) -> str:
+    return next((mark for mark in _COMMENT_MARKS if grid.starting_with(mark)[rows].any()), "")
+
+
+def _are_rows(grid: Grid, rows: Numbers, header: Header, feed: Feed) -> bool:
+    """A line such as `Account:,1234` is a title, whatever else it would pass for."""
+    text = {name: grid.column(position, rows) for name, position in header.positions.items()}
+    is_labelled = [cell.strip().endswith(":") for cell in grid.column(0, rows).to_pylist()]
+    like_rows = likeness(text, len(rows), feed).like_a_row & (grid.widths[rows] >= header.named)
+    return bool(like_rows.all()) and not any(is_labelled)
+
+
+def _header_by_width(grids: list[Grid], feed: Feed) -> Header | None:
+    """Without a header, the dialect is the one that gives the most rows the feed's number of fields."""
+    names = tuple(column.name for column in feed.file_columns)
+    fitting: dict[Grid, int] = {}
+    for grid in grids:
+        if not len(rows := first_records(grid)):
+            return None
+        if feed.quote is not None or grid.dialect.quote != "'" or _is_all_quoted(grid, rows, len(names)):
+            fits = [
+                len(cells) >= len(names) and not any(cells[len(names) :])
+                for cells in grid.cells(rows).to_pylist()
+            ]
+            fitting[grid] = sum(fits)
+    best, *others = sorted(fitting, key=lambda grid: -fitting[grid]) if len(names) > 1 else list(fitting)[:1]
+    delimiter = best.dialect.delimiter
+    for other in (grid.dialect.delimiter for grid in others if 2 * fitting[grid] > fitting[best]):
+        if other != feed.decimal and other not in delimiter:
+            lines = " or ".join(f"delimiter: {json.dumps(mark)}" for mark in (delimiter, other))
             raise Refusal("notation", f"Two delimiters fit the rows. Add {lines} to the feed.")
-    return best
+    opens_with_comment = feed.comment is None and best.data.startswith(b"# ")
+    positions = {name: position for position, name in enumerate(names)}
+    return Header(best.dialect, names, positions, None, 0, comment_mark="#" * opens_with_comment)
+
+
+def _is_all_quoted(grid: Grid, rows: Numbers, width: int) -> bool:
+    return all(grid.quoted(position, rows).all() for position in range(width))
 
 
 def _no_header(head: bytes, feed: Feed) -> Refusal:
     names = listing([column.name for column in feed.file_columns])
-    advice = "Check the feed's columns and delimiter, or set header: false."
+    advice = "Check the feed's columns, delimiter and quote, or set header: false."
     if b"\0" in head[:100]:
         advice = "The text holds NULs, as UTF-16 does: set the feed's encoding."
     message = f"None of the first {limits.HEAD_ROWS} rows is a header with the columns {names}. {advice}"

@@ -1,0 +1,120 @@
+"""Whether a column's dates have the day or the month first.
+
+`25/04/2021` can be read only one way, so it proves the order. `03/04/2021` is loaded only where
+something else settles it.
+"""
+
+import re
+
+from dropload.arrays import Mask, Numbers
+from dropload.checking.evidence import Clues, Evidence
+from dropload.checking.time_spellings import TimeParts, as_format
+from dropload.errors import Refusal
+from dropload.feeds import Column
+
+# The kinds of value.
+DAY_FIRST = "like 25/04/2021"
+MONTH_FIRST = "like 04/25/2021"
+TWO_WAY = "like 03/04/2021"
+OPEN = "any of those, or like 04/04/2021"
+PLAIN = "like 2021-04-03 or 3 Apr 2021"
+DAY_LAST = "like 2021-04-25"
+MONTH_LAST = "like 2021-25-04"
+SHORT = "like 21/04/25"
+SHORT_YEAR = "with a year of two digits"
+
+_ODDS = 20  # By how much one order must outnumber the other for the rest to be mere bad rows.
+_SWAPS_THAT_ARE_NO_SLIP = 3
+
+
+def date_clues(parts: TimeParts, column: Column) -> Clues:
+    is_open, short_year = parts.length("first") > 0, parts.length("year") == 2
+    if column.format or column.type == "time":
+        return Clues({SHORT_YEAR: short_year})
+    kinds = {OPEN: is_open, PLAIN: parts.shapes.where(parts.spellings) & ~is_open, SHORT_YEAR: short_year}
+    numbers = {}
+    if is_open.any():
+        first, second = parts.number("first"), parts.number("next")
+        kinds[DAY_FIRST] = _only_a_day(first) & _may_be_a_month(second)
+        kinds[MONTH_FIRST] = _only_a_day(second) & _may_be_a_month(first)
+        kinds[TWO_WAY] = _may_be_a_month(first) & _may_be_a_month(second) & (first != second)
+        kinds[SHORT] = short = (parts.length("first") == 2) & short_year
+        numbers = {"first": (first, short), "last": (parts.number("year", 1970), short)}
+    if (year_first := parts.length("month") > 0).any():
+        month, day = parts.number("month", 1), parts.number("day", 1)
+        kinds[DAY_LAST] = year_first & (day > 12)
+        kinds[MONTH_LAST] = swapped = year_first & _only_a_day(month) & _may_be_a_month(day)
+        numbers[MONTH_LAST] = month * 100 + day, swapped
+    return Clues(kinds, numbers)
+
+
+def _only_a_day(numbers: Numbers) -> Mask:
+    return (numbers > 12) & (numbers <= 31)
+
+
+def _may_be_a_month(numbers: Numbers) -> Mask:
+    return (numbers >= 1) & (numbers <= 12)
+
+
+def proved_order(seen: Evidence) -> bool | None:
+    """Whether the column's own values prove that the day is first."""
+    days, months = seen.count(DAY_FIRST), seen.count(MONTH_FIRST)
+    return days > months if max(days, months) >= max(_ODDS * min(days, months), 1) else None
+
+
+def settled_order(column: Column, seen: Evidence, shared: bool | None) -> bool | None:
+    """`shared` is what the file's other columns prove. None leaves a few two-way dates to be rejected."""
+    _refuse_day_before_month(column, seen)
+    day_first = proved_order(seen)
+    if day_first:
+        _refuse_year_before_day(column, seen)
+    if day_first is not None:
+        return day_first
+    if seen.count(DAY_FIRST):
+        one, other = seen.first(DAY_FIRST).example, seen.first(MONTH_FIRST).example
+        raise Refusal(
+            "notation",
+            f"Column {column.name} has both {one!r}, day first, and {other!r}, month first. "
+            f'Have the file written one way, or add format: "{as_format(one, True)}" or '
+            f'format: "{as_format(other, False)}" to the column.',
+        )
+    if not seen.count(TWO_WAY):
+        return None
+    if shared is None and seen.count(PLAIN) <= seen.count(OPEN):
+        doubt = seen.first(TWO_WAY)
+        raise Refusal(
+            "notation",
+            f"Column {column.name}: {doubt.example!r} has day and month in an order that no other value "
+            f'settles. Add format: "{as_format(doubt.example, True)}" or '
+            f'format: "{as_format(doubt.example, False)}" to the column.',
+            doubt.line,
+        )
+    return shared
+
+
+def _refuse_day_before_month(column: Column, seen: Evidence) -> None:
+    """2020-22-01: where no value has its day last, the rest must not pass for ISO dates."""
+    if len(seen.numbers.get(MONTH_LAST, ())) >= _SWAPS_THAT_ARE_NO_SLIP and not seen.count(DAY_LAST):
+        example = seen.first(MONTH_LAST).example
+        raise Refusal(
+            "notation",
+            f"Column {column.name} has dates like {example!r}, with day before month. "
+            f'If that is meant, add format: "{as_format(example, True)}" to the column.',
+        )
+
+
+def _refuse_year_before_day(column: Column, seen: Evidence) -> None:
+    """The year may be first in 24-03-25, and with other marks if the "days" stand while the "years" roam."""
+    if not seen.count(SHORT):
+        return
+    first, last, example = seen.numbers["first"], seen.numbers["last"], seen.first(SHORT).example
+    last_could_be_days = min(last) >= 1 and max(last) <= 31
+    roams = max(first) - min(first) <= 2 and max(last) - min(last) > 10
+    if last_could_be_days and (roams or re.search(r"\d-\d+-", example)):
+        year_last = as_format(example, True)
+        year_first = year_last.replace("%y", "%d").replace("%d", "%y", 1)
+        raise Refusal(
+            "notation",
+            f"Column {column.name} has dates like {example!r}, whose year could be first or last. "
+            f'Add format: "{year_first}" or format: "{year_last}" to the column.',
+        )

@@ -1,0 +1,47 @@
+"""Whether lines would pass for rows. Readers ask that of a line that may be something else."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from dropload.arrays import Mask
+from dropload.checking.columns import is_missing, parse, trimmed
+from dropload.checking.parsed import Notation
+from dropload.checking.shapes import narrowed
+from dropload.feeds import Feed
+
+ANY_NOTATION = (Notation(".", currency=None, day_first=False), Notation(",", currency=None, day_first=True))
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """What some lines hold in the columns that aren't strings, in any notation."""
+
+    has_value: Mask
+    has_fault: Mask
+
+    @property
+    def like_a_row(self) -> Mask:
+        return self.has_value & ~self.has_fault
+
+    @property
+    def like_a_heading(self) -> Mask:
+        return self.has_fault & ~self.has_value
+
+
+def likeness(text: Mapping[str, pa.Array], count: int, feed: Feed) -> Likeness:
+    """`text` has the lines' fields, by declared column."""
+    has_value, has_fault = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    for column in feed.file_columns:
+        if column.type == "string" or column.name not in text or not count:
+            continue
+        cells = narrowed(trimmed(text[column.name]))
+        readable = np.zeros(count, np.bool_)
+        for notation in ANY_NOTATION:
+            readable |= ~parse(cells, column, feed, notation).faulty
+        present = ~is_missing(cells, column)
+        has_value |= present & readable
+        has_fault |= present & ~readable
+    return Likeness(has_value, has_fault)

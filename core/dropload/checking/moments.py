@@ -1,0 +1,78 @@
+"""Puts points in time into date, time, datetime and timestamp columns, whatever they were read from."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from dropload.arrays import ARROW_TYPES, Mask, Numbers
+from dropload.checking.parsed import MAY_ROUND, Fault, Parsed
+from dropload.feeds import Column
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+_EPOCH = datetime(1970, 1, 1)
+FIRST, END = (datetime.min - _EPOCH).days * DAY, ((datetime.max - _EPOCH).days + 1) * DAY
+_MICROSECOND = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Moments:
+    local: Numbers  # Microseconds from the start of 1970, by the clock on the wall.
+    rounded: Mask  # Those that were finer than a microsecond.
+    zoned: Mask  # Those that say how far that clock is ahead of UTC.
+    offsets: Numbers | int = 0  # By this many microseconds.
+
+
+def fit_moments(moments: Moments, column: Column, feed_zone: str) -> Parsed:
+    micros, faults = moments.local, []
+    if column.type == "timestamp":
+        offsets, unclear = _offsets(moments, feed_zone)
+        micros = micros - offsets
+        complaint = f"happens twice or never in {feed_zone}, as the clocks change. Send it with its offset"
+        faults.append(Fault(unclear, "ambiguous_time", complaint))
+    elif column.type == "date":
+        faults.append(Fault(micros % DAY != 0, "too_precise", "has a time of day, which a date would lose"))
+    else:
+        faults.append(Fault(moments.zoned, "too_precise", "has a time zone, which only timestamp keeps"))
+    beyond = (micros < FIRST) | (micros >= (DAY if column.type == "time" else END))
+    faults.insert(0, Fault(beyond, "out_of_range", f"is out of range for {column.type}"))
+    if not column.round:
+        faults.append(Fault(moments.rounded, "too_precise", f"is finer than a microsecond. {MAY_ROUND}"))
+    values = (micros // DAY).astype(np.int32) if column.type == "date" else micros
+    return Parsed(pa.array(values).view(ARROW_TYPES[column.type]), faults)
+
+
+def _offsets(moments: Moments, feed_zone: str) -> tuple[Numbers | int, Mask]:
+    """How far each value is ahead of UTC, and those for which the feed's zone doesn't say."""
+    local, unclear = moments.local, np.zeros(len(moments.local), np.bool_)
+    if feed_zone == "UTC" or moments.zoned.all():
+        return moments.offsets, unclear
+    zone = ZoneInfo(feed_zone)
+
+    def offset(micros: int, fold: int) -> int:
+        moment = _EPOCH + min(max(micros, FIRST), END - 1) * _MICROSECOND
+        return (zone.utcoffset(moment.replace(fold=fold)) or timedelta()) // _MICROSECOND
+
+    # Python's zoneinfo, since Arrow's knows no daylight saving after 2037. It is asked about each
+    # distinct day, and about each distinct second only on a day when the clocks change.
+    days, day_of_row = np.unique(local // DAY, return_inverse=True)
+    early = np.array([offset(day * DAY, 0) for day in days.tolist()])
+    late = np.array([offset((day + 1) * DAY - 1, 1) for day in days.tolist()])
+    offsets = early.take(day_of_row)
+    rows = np.flatnonzero((early != late).take(day_of_row) & ~moments.zoned)
+    seconds, second_of_row = np.unique(local[rows] // SECOND, return_inverse=True)
+    before, after = (np.array([offset(s * SECOND, fold) for s in seconds.tolist()]) for fold in (0, 1))
+    offsets[rows], unclear[rows] = before[second_of_row], (before != after)[second_of_row]
+    return np.where(moments.zoned, moments.offsets, offsets), unclear
+
+
+def offsets_at(instants: Numbers, zone: tzinfo) -> Numbers:
+    """How far a zone is ahead of UTC at these microseconds."""
+    epoch = _EPOCH.replace(tzinfo=timezone(timedelta()))
+    seconds, second_of_row = np.unique(instants.clip(FIRST + DAY, END - DAY) // SECOND, return_inverse=True)
+    local = ((epoch + timedelta(seconds=second)).astimezone(zone) for second in seconds.tolist())
+    offsets = np.array([(moment.utcoffset() or timedelta()) // _MICROSECOND for moment in local], np.int64)
+    return offsets.take(second_of_row)

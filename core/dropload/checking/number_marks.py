@@ -1,0 +1,139 @@
+"""Which mark is a column's decimal one, and which sign its currency.
+
+`12.5` and `1,250.5` can be read only with a decimal point, so they prove it. `1.250` and `1,250` can
+be read two ways, and are loaded only where something else settles the mark.
+"""
+
+import pyarrow.compute as pc
+
+from dropload.arrays import Mask, Numbers, to_mask
+from dropload.checking.evidence import Clues, Evidence
+from dropload.checking.number_spellings import Spelled
+from dropload.errors import Refusal
+from dropload.feeds import Column
+
+# The kinds of value, most of them by their mark.
+ONLY = {".": "only with a decimal point", ",": "only with a decimal comma"}
+TWO_WAY = {".": "like 1.250", ",": "like 1,250"}
+ROUND = {".": "like 1.000", ",": "like 1,000"}  # Two-way values that are whole either way.
+STANDARD = "two-way, and plain to any program"  # 1.250, but not 1.250 €.
+UNMARKED = "like 250"
+CURRENCY = "currency "  # Followed by the sign, if there is one.
+
+_OTHER = {".": ",", ",": "."}
+# By how much one mark must outnumber the other for the rest to be mere bad rows. It takes more where
+# the mark also decides what two-way values mean.
+_ODDS, _ODDS_TO_DECIDE = 2, 20
+_ADVICE = 'Add decimal: "." or decimal: "," to the feed or the column.'
+
+
+def number_clues(by_mark: dict[str, Spelled], native: Mask | None) -> Clues:
+    """`native` marks the values that aren't text in the file, and so have one reading."""
+    point, comma = by_mark["."], by_mark[","]
+    shapes = point.shapes
+    kinds = {ONLY["."]: point.valid & ~comma.valid, ONLY[","]: comma.valid & ~point.valid}
+    either = point.valid & comma.valid
+    for mark in ".,":
+        two_way = either & shapes.where([mark in shape for shape in shapes.distinct])
+        if native is not None:
+            two_way &= ~native
+        if two_way.any():
+            kinds[TWO_WAY[mark]] = two_way
+            kinds[ROUND[mark]] = two_way & to_mask(pc.match_substring(shapes.text, f"{mark}000"))
+    if TWO_WAY["."] in kinds:
+        kinds[STANDARD] = kinds[TWO_WAY["."]] & point.where(lambda s: s.plain)
+    # A zero is often written bare, whatever the other values carry.
+    not_zero = (point.valid | comma.valid) & ~shapes.all_zeros()
+    kinds[UNMARKED] = not_zero & point.where(lambda s: not s.marked)
+    spellings = [a or b for a, b in zip(point.spellings, comma.spellings, strict=True)]
+    signs = [spelling.currency if spelling else "" for spelling in spellings]
+    for sign in set(signs):
+        signed = shapes.where([other == sign for other in signs])
+        kinds[CURRENCY + sign] = signed if sign else signed & not_zero
+    return Clues(kinds)
+
+
+def digit_clues(values: Numbers) -> Clues:
+    """The same for a column of digits alone."""
+    return Clues(dict.fromkeys([UNMARKED, CURRENCY], values != 0))
+
+
+def proved_mark(seen: Evidence, implies_point: bool) -> str | None:
+    """The mark that the column's own values prove."""
+    points, commas = seen.count(ONLY["."]), seen.count(ONLY[","])
+    odds = _ODDS_TO_DECIDE if _has_two_way(seen) else _ODDS
+    # One mistyped 12,5 mustn't turn a comma-separated column of 1.250s into thousands.
+    outvoted = implies_point and seen.count(STANDARD) > _ODDS * commas
+    if commas and commas >= odds * points and not outvoted:
+        return ","
+    if points and (points >= odds * commas or (implies_point and not _has_two_way(seen))):
+        return "."
+    return None
+
+
+def settled_mark(column: Column, seen: Evidence, shared: str | None, implies_point: bool) -> str:
+    """`shared` is the mark that the file's other columns prove."""
+    if mark := proved_mark(seen, implies_point):
+        return mark
+    if seen.count(ONLY[","]):
+        one, other = seen.first(ONLY["."], TWO_WAY["."], TWO_WAY[","]), seen.first(ONLY[","])
+        message = f"Column {column.name} has both {one.example!r} and {other.example!r}."
+        raise Refusal("notation", f"{message} {_ADVICE}", max(one.line, other.line))
+    if not _has_two_way(seen):
+        return "."
+    suggested = shared or ("." if implies_point else None)
+    is_whole = column.type == "int64" and not column.round
+    mark = _mark_of_whole_numbers(seen, shared, suggested) if is_whole else None
+    mark = mark or _mark_from_outside(seen, shared, suggested)
+    if mark is None or (is_whole and _may_be_thousands(seen, mark, shared)):
+        doubt = seen.first(*TWO_WAY.values())
+        message = (
+            f"{doubt.example!r} could have a decimal mark or a thousands mark, and nothing settles which."
+        )
+        raise Refusal("notation", f"Column {column.name}: {message} {_ADVICE}", doubt.line)
+    return mark
+
+
+def _has_two_way(seen: Evidence) -> bool:
+    return any(seen.count(kind) for kind in TWO_WAY.values())
+
+
+def _has_fractions(seen: Evidence, mark: str) -> bool:
+    """Whether some two-way value is no whole number, if this is the decimal mark."""
+    return seen.count(TWO_WAY[mark]) > seen.count(ROUND[mark])
+
+
+def _mark_of_whole_numbers(seen: Evidence, shared: str | None, suggested: str | None) -> str | None:
+    """Among whole numbers, 1,250 can only be 1250. Beside a bare 250, so can 1,000 if the file agrees."""
+    for thousands, mark in _OTHER.items():
+        if _has_fractions(seen, thousands) and thousands not in (shared, suggested):
+            return mark
+        if seen.count(ROUND[thousands]) and seen.count(UNMARKED) and suggested == mark:
+            return mark
+    return None
+
+
+def _mark_from_outside(seen: Evidence, shared: str | None, suggested: str | None) -> str | None:
+    """Another column never overrules the standard spelling, and the format vouches for that alone."""
+    if shared:
+        return None if shared == "," and seen.count(STANDARD) else shared
+    return None if seen.count(TWO_WAY[","]) else suggested
+
+
+def _may_be_thousands(seen: Evidence, mark: str, shared: str | None) -> bool:
+    """A writer that puts 1.000 for one wouldn't put 250 beside it, nor 1.250 among whole numbers."""
+    unlike = seen.count(UNMARKED) or (_has_fractions(seen, mark) and not shared)
+    return bool(seen.count(ROUND[mark]) and unlike)
+
+
+def usual_currency(seen: Evidence, shared: str | None = None) -> str | None:
+    """The sign that the column's values may have: their commonest, unless most of them have none.
+
+    A sign among bare values is the odd one out, except where the file's other columns use it.
+    """
+    counts = {kind.removeprefix(CURRENCY): seen.count(kind) for kind in seen.tallies if CURRENCY in kind}
+    bare, most = counts.pop("", 0), max(counts.values(), default=0)
+    leaders = [sign for sign, count in counts.items() if count == most]
+    if len(leaders) == 1 and most >= bare:
+        return leaders[0]
+    return shared if shared in counts else None

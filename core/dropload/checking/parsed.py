@@ -1,0 +1,44 @@
+"""What a parser is told about a column, and what it gives back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from dropload.arrays import Mask
+from dropload.checking.evidence import Clues
+
+MAY_BE_NULL = "If it means no value, add it to the column's null_values"
+MAY_ROUND = "To round it, add round: true to the column"
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How one file writes one column. The defaults are the standard spelling."""
+
+    decimal: str = "."
+    thousands: str | None = None  # None for any.
+    currency: str | None = ""  # The one sign that a value may have. None for any.
+    day_first: bool | None = None  # None rejects each date that depends on it.
+    latest_year: int = 2068  # The last that two digits can mean.
+
+
+@dataclass(frozen=True)
+class Fault:
+    rows: Mask
+    reason: str
+    complaint: str  # Follows the quoted value in the reject's message.
+
+
+@dataclass
+class Parsed:
+    values: pa.Array  # Anything at all where there is a fault.
+    faults: list[Fault] = field(default_factory=list)  # A row's first one counts.
+    clues: Clues = field(default_factory=Clues)
+
+    @property
+    def faulty(self) -> Mask:
+        faulty = np.zeros(len(self.values), np.bool_)
+        for fault in self.faults:
+            faulty |= fault.rows
+        return faulty

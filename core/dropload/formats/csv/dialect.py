@@ -1,0 +1,86 @@
+"""The marks of one kind of CSV, and what they do to a field's text."""
+
+import re
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dropload.arrays import Mask
+
+# Bytes that UTF-8 never holds, so that they can stand for something else.
+COMMENT, _ESCAPED, _DELIMITER = b"\xfd\xfe\xff"
+_CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0"}
+_PUNCTUATION = re.compile(r"[\x01-\x09\x1c-\x1f!#-/:-@\[-`{-~]")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quote: str = '"'  # Empty for none.
+    escape: str | None = None
+    comment: str = ""
+    is_dump: bool = False  # As databases write it: no quoting, and \n for a line break.
+
+    @property
+    def separator(self) -> int:
+        """The byte that stands for the delimiter in masked data."""
+        return ord(self.delimiter) if _PUNCTUATION.fullmatch(self.delimiter) else _DELIMITER
+
+    @property
+    def escapes_line_ends(self) -> bool:
+        return bool(self.escape) and not self.quote
+
+    def masked(self, data: bytes) -> bytes:
+        """The data in one standard dialect, with every offset unchanged. It begins at a line's start.
+
+        The quote is `"`, the delimiter is one byte and then spaces, and nothing is escaped.
+        """
+        masked = data
+        if self.escape and self.escape.encode() in data:
+            for sequence in (self.escape.encode() + escaped.encode() for escaped in self._escaped()):
+                masked = masked.replace(sequence, bytes([_ESCAPED]) * len(sequence))
+        if self.separator == _DELIMITER:
+            delimiter = self.delimiter.encode()
+            masked = masked.replace(delimiter, bytes([_DELIMITER]).ljust(len(delimiter)))
+        if self.quote != '"':
+            masked = masked.replace(b'"', b"Q")
+        if self.quote == "'":
+            masked = masked.replace(b"'", b'"')
+        return self._with_comments_marked(data, masked) if self.comment and b'"' in masked else masked
+
+    def _escaped(self) -> list[str]:
+        line_ends = ["\r\n", "\r", "\n"] if self.escapes_line_ends else []
+        return [str(self.escape), self.quote or '"', self.delimiter, *line_ends]
+
+    def _with_comments_marked(self, data: bytes, masked: bytes) -> bytes:
+        """A quote in a comment opens nothing. Only the framer knows whether such a line begins a record."""
+        start, quote = re.escape(self.comment.encode()), self.quote.encode()
+        marked = bytearray(masked)
+        for found in re.finditer(rb"%b(?<![^\r\n]%b)(?=[^\r\n]*%b)" % (start, start, quote), data):
+            if masked[found.start()] != ord('"'):
+                marked[found.start()] = COMMENT
+        return bytes(marked)
+
+    def unescaped(self, values: pa.Array, quoted: Mask) -> pa.Array:
+        """A bare \\N is how databases write NULL."""
+        is_null = pc.and_not(pc.equal(values, "\\N"), quoted)
+        if self.escape:
+            meanings = {escaped: escaped for escaped in self._escaped()[1:]} | (
+                _CONTROLS if self.is_dump else {}
+            )
+            escape, itself = self.escape.encode(), bytes([_ESCAPED])
+            raw = pc.replace_substring(values.view(pa.binary()), escape * 2, itself)
+            for escaped, meaning in meanings.items():
+                raw = pc.replace_substring(raw, escape + escaped.encode(), meaning.encode())
+            values = pc.replace_substring(raw, itself, escape).view(pa.string())
+        return pc.if_else(is_null, "", values)
+
+
+def unwrapped(values: pa.Array, quoted: Mask) -> pa.Array:
+    """Exports write ="00417" to keep a spreadsheet from dropping the zeros.
+
+    Within a quoted field, those quotes may be plain text, so only a code is taken out of them there.
+    """
+    bare = pc.replace_substring_regex(values, r'^="([^"]*)"$', r"\1")
+    return pc.if_else(quoted, pc.replace_substring_regex(values, r'^="([-+]?[0-9][^"]*)"$', r"\1"), bare)

@@ -1,0 +1,235 @@
+"""Reads a CSV file's chunks, and revises how once all of them have reported."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dropload import limits
+from dropload.arrays import Mask, Numbers
+from dropload.checking.records import Records, record_too_long
+from dropload.feeds import Feed
+from dropload.formats.csv import line_kinds, widths
+from dropload.formats.csv.dialect import Dialect
+from dropload.formats.csv.footer import Footer
+from dropload.formats.csv.grid import Grid
+from dropload.formats.csv.header import Header, first_records
+from dropload.formats.csv.sieve import Sieve
+from dropload.formats.layout import Chunk, Chunks, Layout, Reading
+from dropload.formats.left_out import LeftOut, Ruling
+from dropload.formats.tables import notes, second_table, suspects, totals
+from dropload.wording import listing
+
+Rulings = dict[Ruling, list[int]]  # The lines, in order.
+
+_MAY_BE_A_TRAILER = Ruling(
+    "The last row counts the rows above it, so it may be a trailer. If it is, set trailer in the feed, as in "
+    "trailer: '^END,(\\d+)'. If it is data, set trailer: false.",
+    "trailer",
+)
+
+
+@dataclass(frozen=True)
+class CsvSeen:
+    records: int
+    widths: widths.Widths
+    gaps: second_table.Gaps
+    suspects: suspects.Suspects
+    has_quoted_field: bool
+    filled_nameless: frozenset[int]  # The positions of columns that have a value but no name.
+
+
+@dataclass(frozen=True)
+class CsvLayout(Layout[CsvSeen]):
+    header: Header
+    footer: Footer
+    dialect: Dialect
+    width: int  # The most fields that a row may have.
+    first_row: int  # Its line.
+    rulings: Rulings
+    second_table_line: int | None = None
+    lines_are_ruled: bool = False  # Totals, notes and a second table have been looked for.
+    total_like_last_row: int | None = None
+
+    @classmethod
+    def presumed(cls, header: Header, footer: Footer, head: Grid, rulings: Rulings, feed: Feed) -> Self:
+        """By the file's first records."""
+        rows = first_records(head)
+        seen = widths.Widths(Counter(head.widths[rows].tolist()))
+        return cls(
+            header,
+            footer,
+            _with_dump_settled(header.dialect, head.has_quotes, feed),
+            widths.usual_width(seen, header, feed.short_rows),
+            int(head.lines[rows[0]]) if len(rows) else 0,
+            rulings,
+        )
+
+    @property
+    def implies_point(self) -> bool:
+        return self.dialect.delimiter == ","
+
+    def read(self, chunk: Chunk, feed: Feed) -> Reading[CsvSeen]:
+        sieve, gaps = self._sifted(chunk, feed)
+        grid, header = sieve.grid, self.header
+        _, suspected = self._classified(sieve, feed)
+        seen_widths = widths.misfits(sieve, header, self.width, feed.short_rows)
+        good = sieve.rows
+        columns = {name: grid.column(position, good) for name, position in header.positions.items()}
+        records = Records(
+            grid.lines.take(good), columns, lambda rows: grid.raw(good.take(rows)), sieve.rejects
+        )
+        count = len(good) + sum(map(len, sieve.rejects))
+        seen = CsvSeen(
+            count, seen_widths, gaps, suspected, grid.has_quotes, self._filled_nameless(grid, good)
+        )
+        return Reading(records, seen, sieve.left_out)
+
+    def _sifted(self, chunk: Chunk, feed: Feed) -> tuple[Sieve, second_table.Gaps]:
+        """What remains may be rows, if it has their fields."""
+        grid, header = Grid(chunk.data, self.dialect, chunk.first_line), self.header
+        if (too_long := grid.sizes > limits.RECORD_BYTES).any():
+            raise record_too_long(int(grid.lines[too_long.argmax()]))
+        sieve = Sieve(grid)
+        sieve.take(_records_on(grid, sorted(self.footer.lines)))
+        blank = line_kinds.blank_rows(sieve, header)
+        line_kinds.comments(sieve, header, self.width)
+        counted = sieve.remaining.copy()
+        for ruling, lines in self.rulings.items():
+            sieve.follow(ruling, _records_on(grid, lines))
+        if self.second_table_line:
+            sieve.follow(second_table.ruling(self.second_table_line), grid.lines >= self.second_table_line)
+        line_kinds.malformed(sieve, feed)
+        line_kinds.unannounced_escapes(sieve, feed)
+        line_kinds.rows_within_quotes(sieve, header, feed)
+        wordy = line_kinds.wordy(grid, sieve.rows, header, feed)
+        line_kinds.headers(sieve, wordy, header, feed)
+        return sieve, self._gaps(sieve, blank, counted, wordy, feed)
+
+    def _gaps(
+        self, sieve: Sieve, blank: Mask, counted: Mask, wordy: Numbers, feed: Feed
+    ) -> second_table.Gaps:
+        grid = sieve.grid
+        if all(column.type == "string" for column in feed.file_columns):
+            return second_table.Gaps()
+        wordy = wordy[sieve.remaining[wordy] & (grid.lines[wordy] > self.first_row)]
+        return second_table.find_gaps(
+            grid,
+            blank,
+            counted,
+            wordy,
+            lambda rows: line_kinds.likeness_of(grid, rows, self.header, feed).like_a_heading,
+        )
+
+    def _classified(self, sieve: Sieve, feed: Feed) -> tuple[Numbers, suspects.Suspects]:
+        if not feed.totals or self.lines_are_ruled or self.header.named == 1:
+            return np.zeros(len(sieve.grid), np.int8), suspects.Suspects()
+        return suspects.classify(sieve.grid, sieve.remaining, self.footer.last_line, self.header.named)
+
+    def _filled_nameless(self, grid: Grid, rows: Numbers) -> frozenset[int]:
+        nameless = (position for position, cell in enumerate(self.header.cells) if not cell.strip())
+        return frozenset(
+            position
+            for position in nameless
+            if pc.any(pc.not_equal(pc.utf8_trim_whitespace(grid.column(position, rows)), "")).as_py()
+        )
+
+    def revised(self, seen: Sequence[CsvSeen], chunks: Chunks, feed: Feed) -> "CsvLayout":
+        """First, which lines are rows. Then, how those rows are written."""
+        if not self.lines_are_ruled:
+            return self._with_lines_ruled(seen, chunks, feed)
+        rulings = self.rulings
+        if sum(chunk.records for chunk in seen) - 1 in self.footer.doubtful_counts:
+            rulings = rulings | {_MAY_BE_A_TRAILER: [self.footer.last_line]}
+        width = widths.usual_width(
+            sum((chunk.widths for chunk in seen), widths.Widths()), self.header, feed.short_rows
+        )
+        dialect = _with_dump_settled(self.dialect, any(chunk.has_quoted_field for chunk in seen), feed)
+        return replace(self, rulings=rulings, width=width, dialect=dialect)
+
+    def _with_lines_ruled(self, seen: Sequence[CsvSeen], chunks: Chunks, feed: Feed) -> "CsvLayout":
+        second = second_table.first_line([chunk.gaps for chunk in seen])
+        reports, block = [chunk.suspects for chunk in seen], partial(self._block, chunks, feed)
+        found = totals.find_totals(reports, block, self.header.cells, self.footer.last_line)
+        below = self._lines_below(found.last_line, chunks, feed) if found.last_line else ()
+        rulings = self.rulings | found.rulings | notes.closing_notes(below, found, second)
+        return replace(
+            self,
+            rulings=rulings,
+            second_table_line=second,
+            lines_are_ruled=True,
+            total_like_last_row=found.taken_for_data,
+        )
+
+    def _block(self, chunks: Chunks, feed: Feed, index: int) -> totals.Block:
+        sieve, _ = self._sifted(chunks[index], feed)
+        kinds, _ = self._classified(sieve, feed)
+        # The usual width isn't settled yet, so any record may count that has a field for each name.
+        fits = sieve.grid.widths >= (1 if feed.short_rows else self.header.named)
+        return totals.Block(sieve.grid, kinds, sieve.remaining & fits)
+
+    def _lines_below(self, line: int, chunks: Chunks, feed: Feed) -> Iterator[notes.Line]:
+        for index in range(chunks.index_at(line), len(chunks)):
+            sieve, _ = self._sifted(chunks[index], feed)
+            grid = sieve.grid
+            rows = np.flatnonzero(sieve.remaining & (grid.lines > line))[: limits.FOOTER_ROWS + 1]
+            fits = feed.short_rows | (grid.widths[rows] >= self.header.named)
+            could_be_rows = fits & ~line_kinds.likeness_of(grid, rows, self.header, feed).has_fault
+            yield from map(
+                notes.Line, grid.lines[rows].tolist(), grid.cells(rows).to_pylist(), could_be_rows.tolist()
+            )
+
+    def reads_alike(self, other: Any, lines: range) -> bool:
+        return bool(self._as_it_bears_on(lines) == other._as_it_bears_on(lines))
+
+    def _as_it_bears_on(self, lines: range) -> object:
+        rulings = {
+            ruling: those for ruling, ruled in self.rulings.items() if (those := _within(ruled, lines))
+        }
+        second = (
+            self.second_table_line if self.second_table_line and self.second_table_line < lines.stop else None
+        )
+        return self.dialect, self.width, rulings, second
+
+    def conclude(self, seen: Sequence[CsvSeen], feed: Feed) -> list[str]:
+        header = self.header
+        widths.refuse_short_header(sum((chunk.widths for chunk in seen), widths.Widths()), self.width, header)
+        remarks = [f"Ignored the extra columns {listing(header.extra)}."] if header.extra else []
+        if nameless := sorted({position + 1 for chunk in seen for position in chunk.filled_nameless}):
+            remarks.append(
+                f"Ignored the extra columns without a name, in fields {', '.join(map(str, nameless[:20]))}."
+            )
+        if self.total_like_last_row:
+            remarks.append(
+                f"Loaded line {self.total_like_last_row} as data, since no column adds up to it. "
+                "If it is a total, set skip_footer."
+            )
+        return remarks
+
+    def left_out(self, rows_read: int) -> LeftOut:
+        footer = self.footer
+        lines = self.header.above + LeftOut.of("the footer, as skip_footer says", footer.skipped)
+        if footer.trailer:
+            lines += LeftOut.of(
+                footer.trailer.verified(rows_read), [footer.trailer.line, *footer.after_trailer]
+            )
+        return lines
+
+
+def _with_dump_settled(dialect: Dialect, has_quoted_field: bool, feed: Feed) -> Dialect:
+    quotes_nothing = feed.quote == "" or (feed.quote is None and not has_quoted_field)
+    return replace(dialect, is_dump=feed.escape == "\\" and quotes_nothing)
+
+
+def _within(lines: list[int], bounds: range) -> list[int]:
+    return lines[bisect_left(lines, bounds.start) : bisect_left(lines, bounds.stop)]
+
+
+def _records_on(grid: Grid, lines: list[int]) -> Numbers:
+    bounds = range(grid.lines[0], grid.lines[-1] + 1) if len(grid) else range(0)
+    return np.searchsorted(grid.lines, _within(lines, bounds))

@@ -1,0 +1,199 @@
+"""The lines among a CSV file's rows that aren't rows. Each kind has one test, which says what proves it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dropload.arrays import Mask, Numbers, to_mask
+from dropload.checking.likeness import Likeness, likeness
+from dropload.checking.records import rejects_table
+from dropload.errors import Refusal
+from dropload.feeds import Feed
+from dropload.formats.csv.grid import Grid, literal
+from dropload.formats.csv.header import Header
+from dropload.formats.csv.sieve import Sieve
+from dropload.formats.headers import Matcher, fold
+from dropload.formats.left_out import BLANK, Ruling
+
+_QUOTES = (
+    "A quote is never closed, or text follows it. Within a quoted field, write a quote twice. "
+    'If this file quotes nothing, set quote: "" in the feed.'
+)
+_BACKSLASH = (
+    "A quote has a backslash before it. If that is how the file is written, set escape: '\\' in the feed."
+)
+_MERGED = (
+    "A quoted field runs over several lines, but each of them would be a good row by itself. If quotes are "
+    'plain text in this file, set quote: "" in the feed. If they enclose fields, set quote: \'"\'.'
+)
+_NAMES_SOUGHT = 200
+
+
+def likeness_of(grid: Grid, rows: Numbers, header: Header, feed: Feed) -> Likeness:
+    text = {name: grid.column(position, rows) for name, position in _typed(header, feed).items()}
+    return likeness(text, len(rows), feed)
+
+
+def _typed(header: Header, feed: Feed) -> dict[str, int]:
+    """The positions of the columns that aren't strings."""
+    return {
+        c.name: header.positions[c.name]
+        for c in feed.columns
+        if c.type != "string" and c.name in header.positions
+    }
+
+
+def wordy(grid: Grid, rows: Numbers, header: Header, feed: Feed) -> Numbers:
+    """A quick first look: the records that don't plainly have a number or date where a row has one."""
+    for position in list(_typed(header, feed).values())[:3]:
+        rows = rows[~grid.starts_with_digit(position, rows)]
+    return rows
+
+
+def blank_rows(sieve: Sieve, header: Header) -> Mask:
+    """A row with nothing in it is none. But in a file of one column, `""` is how a NULL is written."""
+    blank = sieve.grid.blank()
+    if len(header.cells) == 1 and sieve.grid.has_quotes:
+        blank &= ~sieve.grid.quoted(0, np.arange(len(blank)))
+    sieve.leave_out(blank, BLANK)
+    return blank
+
+
+def comments(sieve: Sieve, header: Header, fields: int) -> None:
+    """The feed's `comment` proves one. So does one above the header, if the line can't be a row."""
+    grid = sieve.grid
+    if grid.dialect.comment:
+        sieve.leave_out(grid.starting_with(grid.dialect.comment), "a comment, as the feed says")
+    elif mark := header.comment_mark:
+        marked = grid.starting_with(mark)
+        is_no_row = ((grid.widths < header.named) | (grid.widths > fields)) & ~grid.spans_lines
+        sieve.leave_out(marked & is_no_row, "a comment, like those at the top, and without a row's fields")
+        advice = (
+            f'Set comment: "{mark}" in the feed if such lines are comments, or comment: "" if they are rows.'
+        )
+        sieve.reject(marked, "comment", f"The line begins like the comments at the top of the file. {advice}")
+
+
+def ruler(cells: list[str], header: Header, like_a_heading: bool, is_counted: bool) -> Ruling | None:
+    """Database shells underline the header with dashes. But a dash may also stand for no value.
+
+    A count of the rows at the file's end proves it, or dashes as long as the names, or a typed column.
+    """
+    dashes = [cell.strip() for cell in cells[: header.named]]
+    if header.line is None or len(dashes) < header.named or not all(re.fullmatch("-+", d) for d in dashes):
+        return None
+    is_placeholder = all(len(dash) == 1 for dash in dashes)
+    fits_names = all(len(dash) == len(name.strip()) for dash, name in zip(dashes, header.cells, strict=False))
+    if is_counted or (not is_placeholder and (fits_names or like_a_heading)):
+        return Ruling("it underlines the header")
+    advice = 'If it does, set comment: "--" in the feed. If it is a row, set comment: "".'
+    return None if is_placeholder else Ruling(f"The line may underline the header. {advice}", "comment")
+
+
+def malformed(sieve: Sieve, feed: Feed) -> None:
+    grid = sieve.grid
+
+    def message(rows: Numbers) -> pa.Array:
+        return pc.if_else(grid.matching(r'\\"', rows) & (not feed.escape), _BACKSLASH, _QUOTES)
+
+    sieve.reject(grid.malformed, "bad_quotes", message)
+
+
+def unannounced_escapes(sieve: Sieve, feed: Feed) -> None:
+    """A backslash before each quote of a bare field, or before a line end, is hardly text."""
+    grid = sieve.grid
+    if feed.quote is not None or (feed.escape or "\\").encode() not in grid.data:
+        return
+    rows, delimiter = sieve.rows, literal(grid.dialect.delimiter)
+    if feed.escape:
+        escape = literal(feed.escape)
+        message = (
+            'The line ends in the escape character. If its field goes on below, set quote: "" in the feed.'
+        )
+        sieve.reject(
+            rows[grid.matching(f"(^|[^{escape}])({escape}{escape})*{escape}$", rows)], "bad_quotes", message
+        )
+    elif b'\\"' in grid.data:
+        escaped_only = rf'^([^"]*{delimiter})?[^"]*(\\"[^"]*)+$'
+        sieve.reject(rows[grid.matching(escaped_only, rows)], "bad_quotes", _BACKSLASH)
+
+
+def rows_within_quotes(sieve: Sieve, header: Header, feed: Feed) -> None:
+    """Two ditto or inch marks can enclose the rows between them. Then each line is a row by itself."""
+    grid = sieve.grid
+    if feed.quote is not None or not len(rows := np.flatnonzero(grid.spans_lines & sieve.remaining)):
+        return
+    delimiters = pc.count_substring(grid.raw(rows), grid.dialect.delimiter).to_numpy()
+    if not len(rows := rows[delimiters >= 2 * (header.named - 1)]):
+        return
+    records = [
+        grid.data[start:end] for start, end in zip(grid.offsets[rows], grid.next_offsets[rows], strict=True)
+    ]
+    lines = Grid(b"".join(records), replace(grid.dialect, quote="", escape=None))
+    written = np.flatnonzero(~lines.blank())
+    good = likeness_of(lines, written, header, feed).like_a_row & (lines.widths[written] >= header.named)
+    starts = np.cumsum([0, *map(len, records[:-1])])
+    owner = np.searchsorted(starts, lines.offsets[written], side="right") - 1
+    first = np.searchsorted(owner, np.arange(len(rows)))
+    last = np.append(first[1:], len(written)) - 1
+    # One bad row among many mustn't hide the rest.
+    merged = (
+        good[first] & good[last] & (4 * np.add.reduceat(good.astype(int), first) > 3 * (last - first + 1))
+    )
+    sieve.take(rows[merged])
+    # Each line is a reject of its own, so that max_rejected sees how many rows are at stake.
+    numbers = grid.lines[rows][owner] + lines.lines[written] - lines.lines[written[first]][owner]
+    if (chosen := merged[owner]).any():
+        sieve.rejects.append(
+            rejects_table(numbers[chosen], None, "bad_quotes", _MERGED, lines.raw(written[chosen]))
+        )
+
+
+def headers(sieve: Sieve, suspects: Numbers, header: Header, feed: Feed) -> None:
+    """A line of mostly column names is a header. Unless it is the first one again, it refuses the file."""
+    grid = sieve.grid
+    if header.line is None:
+        return
+    names = [*header.cells, *(name for c in feed.file_columns for name in (c.name, *c.other_names))]
+    if any(name.strip()[:1].isdigit() for name in names):  # Such as years, which look like values.
+        suspects = sieve.rows
+    if not len(rows := _mostly_names(grid, suspects, names)):
+        return
+    distinct = grid.raw(rows).dictionary_encode()
+    kinds = distinct.indices.to_numpy()
+    repeats = np.zeros(len(distinct.dictionary), np.bool_)
+    matcher, known = Matcher(feed), set(map(fold, names))
+    for kind, row in enumerate(rows[np.unique(kinds, return_index=True)[1]].tolist()):
+        cells = grid.row(row)
+        if len({fold(cell) for cell in cells if cell.strip()} & known) < 2:
+            continue
+        named = max(position for position, cell in enumerate(cells) if cell.strip()) + 1
+        if (matcher.match(cells).positions, named) != (header.positions, header.named):
+            raise Refusal(
+                "header",
+                f"A second header stands here, with other columns or another order than that on line "
+                f"{header.line}. Have each table sent as a file of its own.",
+                int(grid.lines[row]),
+            )
+        repeats[kind] = True
+    sieve.reject(rows[repeats[kinds]], "repeated_header", "The header stands here again.")
+
+
+def _mostly_names(grid: Grid, rows: Numbers, names: list[str]) -> Numbers:
+    if not len(rows):
+        return rows
+    between = r"[^\pL\pN]*"
+    sought = list(dict.fromkeys(name[:100] for name in names if name.strip()))[:_NAMES_SOUGHT]
+    spellings = (
+        between.join(map(literal, re.findall(r"[^\W_]+", name) or [name.strip()])) for name in sought
+    )
+    is_name = f"(?i)^{between}(?:{'|'.join(dict.fromkeys(spellings))}){between}$"
+    first, second = (to_mask(pc.match_substring_regex(grid.column(at, rows), is_name)) for at in (0, 1))
+    cells = grid.cells(rows := rows[first | second])
+    owners, flat = cells.value_parent_indices().to_numpy(), cells.flatten()
+    named = np.bincount(owners[to_mask(pc.match_substring_regex(flat, is_name))], minlength=len(rows))
+    filled = np.bincount(owners[to_mask(pc.not_equal(flat, ""))], minlength=len(rows))
+    return rows[(named >= 2) & (2 * named > np.minimum(filled, _NAMES_SOUGHT))]

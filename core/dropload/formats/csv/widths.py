@@ -1,0 +1,102 @@
+"""How many fields a row has. One more than usual may be a comma in a value, with all after it shifted."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dropload.arrays import Numbers, to_mask
+from dropload.errors import Refusal
+from dropload.formats.csv.grid import Grid
+from dropload.formats.csv.header import Header
+from dropload.formats.csv.sieve import Sieve
+from dropload.wording import count
+
+_TOO_MANY = (
+    "A value that holds the delimiter must be quoted. If the file does that another way, set quote, escape "
+    "or delimiter in the feed."
+)
+_TOO_FEW = (
+    "If rows may leave their last fields off, set short_rows: true in the feed. For lines that aren't rows, "
+    "set comment, trailer or skip_footer."
+)
+
+
+@dataclass(frozen=True)
+class Widths:
+    """What some records show about the number of fields."""
+
+    records: Counter[int] = field(default_factory=Counter)  # By their number of fields.
+    # By that number: the first line with something in a field that the header doesn't have.
+    overflowing: dict[int, int] = field(default_factory=dict)
+
+    def __add__(self, other: "Widths") -> "Widths":
+        """The other records come later."""
+        return Widths(self.records + other.records, other.overflowing | self.overflowing)
+
+
+def misfits(sieve: Sieve, header: Header, usual: int, short_rows: bool) -> Widths:
+    """Reject the records that lack a field, or have more than the file's rows all have."""
+    grid, rows = sieve.grid, sieve.rows
+
+    def complaint(advice: str) -> Callable[[Numbers], pa.Array]:
+        expected = f"Expected {count(usual, 'field')}, found "
+        return lambda rows: pc.binary_join_element_wise(
+            expected, pa.array(grid.widths[rows]).cast(pa.string()), f". {advice}", ""
+        )
+
+    if (grid.widths == usual).all() and usual == len(header.cells):
+        return Widths(Counter({usual: len(rows)} if len(rows) else {}))
+    overflow = _overflowing(grid, rows, header)
+    sieve.reject(grid.widths > usual, "field_count", complaint(_TOO_MANY))
+    sieve.reject(overflow, "field_count", "The row has a value in a field that the header doesn't have.")
+    if not short_rows:
+        sieve.reject(grid.widths < header.named, "field_count", complaint(_TOO_FEW))
+    return _widths_of(grid, rows, overflow)
+
+
+def _overflowing(grid: Grid, rows: Numbers, header: Header) -> Numbers:
+    """Those of the records that have something in a field beyond the header's."""
+    wide = rows[grid.widths.take(rows) > len(header.cells)]
+    if not len(wide):
+        return wide
+    surplus = grid.cells(wide, len(header.cells))
+    filled = to_mask(pc.not_equal(surplus.flatten(), ""))
+    return wide.take(np.unique(surplus.value_parent_indices().to_numpy()[filled]))
+
+
+def _widths_of(grid: Grid, rows: Numbers, overflow: Numbers) -> Widths:
+    records = {width: int(n) for width, n in enumerate(np.bincount(grid.widths.take(rows))) if n}
+    distinct, first = np.unique(grid.widths.take(overflow), return_index=True)
+    return Widths(
+        Counter(records), dict(zip(distinct.tolist(), grid.lines[overflow[first]].tolist(), strict=True))
+    )
+
+
+def usual_width(seen: Widths, header: Header, short_rows: bool) -> int:
+    """The most fields that a row may have: the header's, or more where every row has more."""
+    own, named = len(header.cells), header.named
+    narrowest = min((width for width in seen.records if short_rows or width >= named), default=own)
+    narrowest = max(narrowest, named)
+    # A header may end in a delimiter that its rows lack.
+    return own if seen.records[own] >= seen.records[narrowest] else narrowest
+
+
+def refuse_short_header(seen: Widths, usual: int, header: Header) -> None:
+    """If every row is wider than the header and not just by a closing delimiter, no name is sure."""
+    if usual not in seen.overflowing:
+        return
+    fields, names = count(usual, "field"), len(header.cells)
+    if header.line is None:
+        message = (
+            f"The rows have {fields}, but the feed has header: false and declares {names}. Declare each."
+        )
+    else:
+        message = (
+            f"The rows have {fields}, but the header on line {header.line} has {names}, so its names may "
+            "stand over the wrong columns. Have the header name each field, or check the feed's delimiter."
+        )
+    raise Refusal("header", message, seen.overflowing[usual])

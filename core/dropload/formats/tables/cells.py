@@ -1,0 +1,53 @@
+"""What these rules need to know of a chunk's records."""
+
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dropload.arrays import Mask, Numbers, to_mask
+
+
+class Cells(Protocol):
+    """Records are given by their indexes, in order."""
+
+    lines: Numbers
+
+    @property
+    def opens_blank(self) -> Mask:
+        """The records whose first cell may be empty."""
+
+    def holding(self, words: str) -> Numbers:
+        """The records that hold a match of this RE2 expression."""
+
+    def cells(self, rows: Numbers) -> pa.ListArray:
+        """As trimmed text."""
+
+    def column(self, position: int, rows: Numbers) -> pa.Array: ...
+
+
+class Flat:
+    """Some records' cells in one array, so that a test runs on all of them at once."""
+
+    def __init__(self, cells: Cells, rows: Numbers) -> None:
+        listed = cells.cells(rows)
+        self.text: pa.Array = listed.flatten()
+        self.owners: Numbers = listed.value_parent_indices().to_numpy()
+        self.positions: Numbers = np.arange(len(self.text)) - listed.offsets.to_numpy().take(self.owners)
+        self.widths: Numbers = listed.value_lengths().to_numpy()
+        self.filled = to_mask(pc.not_equal(self.text, ""))
+
+    def matching(self, pattern: str) -> Mask:
+        return to_mask(pc.match_substring_regex(self.text, pattern))
+
+    def count(self, cells: Mask) -> Numbers:
+        """How many of these each record has."""
+        return np.bincount(self.owners[cells], minlength=len(self.widths))
+
+    def leading(self) -> Mask:
+        """Each record's first cell that holds something."""
+        filled = np.flatnonzero(self.filled)
+        leading = np.zeros(len(self.text), np.bool_)
+        leading[filled[np.unique(self.owners[filled], return_index=True)[1]]] = True
+        return leading

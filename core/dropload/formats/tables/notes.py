@@ -1,0 +1,63 @@
+"""The notes below a table's last total."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from dropload import limits
+from dropload.formats.left_out import Ruling
+from dropload.formats.tables.totals import Totals
+
+_NOTE = Ruling("a note below the total")
+_MAY_BE_A_NOTE = Ruling(
+    "The line stands below a total and has no figure, so it may be a note. If it is, set skip_footer in the "
+    "feed. If both are data, set totals: false.",
+    "totals_row",
+)
+_WORDED_AS_A_NOTE = re.compile(
+    r"\W*(?:sources?|notes?|(?:generated|exported|printed|prepared)(?: (?:on|at|by)\b.*)?"
+    r"|average|mean|count|rows|records)\s*(?::|$)|[*#†]+\s|©",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"\W{0,3}[0-9][0-9.,'\s]{0,40}\W{0,3}")
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    cells: list[str]  # Trimmed.
+    could_be_a_row: bool  # It has a row's fields, and each is of its column's type.
+
+
+def closing_notes(below: Iterable[Line], totals: Totals, second_table: int | None) -> dict[Ruling, list[int]]:
+    """What follows the last total is notes, unless a row with figures is among it."""
+    lines = list(islice(below, limits.FOOTER_ROWS + 1))
+    row = next((line for line in lines if _has_figures(line, totals.positions)), None)
+    if row or len(lines) > limits.FOOTER_ROWS:
+        ends_first = second_table is not None and second_table <= (row or lines[-1]).number
+        lines = [line for line in lines if line.number < (second_table or 0)] if ends_first else []
+    rulings: dict[Ruling, list[int]] = defaultdict(list)
+    for line in lines:
+        if totals.last_is_proved:
+            rulings[_NOTE if _is_note(line, totals.positions) else _MAY_BE_A_NOTE].append(line.number)
+        elif _is_worded_as_a_note(line):
+            rulings[_MAY_BE_A_NOTE].append(line.number)
+    return rulings
+
+
+def _has_figures(line: Line, positions: list[int]) -> bool:
+    figures = (_FIGURE.fullmatch(cell) for at, cell in enumerate(line.cells) if at in positions)
+    return line.could_be_a_row and any(figures) and not _is_worded_as_a_note(line)
+
+
+def _is_worded_as_a_note(line: Line) -> bool:
+    return bool(_WORDED_AS_A_NOTE.match(next(filter(None, line.cells), "")[:100]))
+
+
+def _is_note(line: Line, positions: list[int]) -> bool:
+    """By its wording, as a lone cell, or by what it has where the rows have figures."""
+    is_lone = sum(map(bool, line.cells)) == 1
+    has_words_for_figures = any(cell for at, cell in enumerate(line.cells) if at in positions)
+    return not line.could_be_a_row or _is_worded_as_a_note(line) or is_lone or has_words_for_figures

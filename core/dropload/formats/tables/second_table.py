@@ -1,0 +1,61 @@
+"""A second table begins with a heading after a blank row: a line of words where the rows have values."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dropload.arrays import Mask, Numbers
+from dropload.formats.left_out import Ruling
+from dropload.formats.tables.cells import Cells, Flat
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """What a chunk reports. A blank row and the heading after it may lie in different chunks."""
+
+    opening_heading: int | None = None  # Its first line, if that is one.
+    first_heading: int | None = None  # The first that follows a blank row of its own.
+    ends_blank: bool | None = None  # None if it has nothing but titles.
+
+
+def find_gaps(
+    cells: Cells, blank: Mask, counted: Mask, wordy: Numbers, like_a_heading: Callable[[Numbers], Mask]
+) -> Gaps:
+    """`counted` has every record but the blank ones and comments. Only the `wordy` ones may be headings."""
+    is_heading, is_title = np.zeros(len(blank), np.bool_), np.zeros(len(blank), np.bool_)
+    if len(wordy):
+        flat = Flat(cells, wordy)
+        no_digit = flat.count(flat.matching("[0-9]")) == 0
+        is_heading[wordy[no_digit]] = like_a_heading(wordy[no_digit])
+        # The table's own title may stand between the blank row and its heading.
+        is_title[wordy[no_digit & (flat.count(flat.filled) == 1)]] = True
+    elif counted.all() and len(counted):
+        return Gaps(ends_blank=False)
+    if not len(rows := np.flatnonzero((blank | counted) & (is_heading | ~is_title))):
+        return Gaps()
+    after_blank = rows[1:][blank[rows[:-1]] & is_heading[rows[1:]]]
+    return Gaps(
+        int(cells.lines[rows[0]]) if is_heading[rows[0]] else None,
+        int(cells.lines[after_blank[0]]) if len(after_blank) else None,
+        bool(blank[rows[-1]]),
+    )
+
+
+def first_line(reports: Sequence[Gaps]) -> int | None:
+    """The line of its heading."""
+    after_blank = False
+    for gaps in reports:
+        if line := (gaps.opening_heading if after_blank else None) or gaps.first_heading:
+            return line
+        after_blank = after_blank if gaps.ends_blank is None else gaps.ends_blank
+    return None
+
+
+def ruling(line: int) -> Ruling:
+    return Ruling(
+        f"Line {line} follows a blank row and has words where the rows have values, so another table "
+        "seems to begin there. Have it sent as a file of its own, or set skip_footer. If that line is a row, "
+        "list its words under null_values.",
+        "second_table",
+    )

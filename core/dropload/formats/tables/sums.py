@@ -1,0 +1,100 @@
+"""Running sums of some columns, near enough to recognise a total. Nothing is loaded from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from dropload.arrays import Numbers
+from dropload.checking.columns import trimmed
+from dropload.checking.digits import Digits
+from dropload.checking.number_spellings import Spelled
+from dropload.checking.shapes import Shapes, narrowed
+
+_EXACT_BELOW = 5  # From this many values on, a total may differ from their sum by rounding.
+_FLOAT_ERROR = 1e-15
+# A sum may run from the last subtotal of one of three levels, or from the top.
+_LEVELS = 3
+_TOP, _TOP_WITH_DOUBTFUL = _LEVELS, _LEVELS + 1
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Some rows' numbers. Each column stands twice, read with a decimal point and a decimal comma."""
+
+    values: Numbers  # NaN where there is none.
+    places: Numbers
+
+    @classmethod
+    def of(cls, columns: list[pa.Array]) -> "Figures":
+        values, places = [], []
+        for text in columns:
+            shapes = Shapes(narrowed(trimmed(text)))
+            for spelled in (Spelled(shapes, mark, None) for mark in ".,"):
+                floats = Digits(spelled, "DR").floats()[0]
+                values.append(np.where(spelled.valid & (np.abs(floats) < 1e100), floats, np.nan))
+                places.append(spelled.each(lambda s: min(s.places, 100)).astype(np.int8))
+        return cls(np.column_stack(values), np.column_stack(places))
+
+    def present(self) -> Numbers:
+        """For one row: the columns in which it has a number, by either mark."""
+        return np.asarray(~np.isnan(self.values).reshape(-1, 2).all(axis=1))
+
+    def __getitem__(self, rows: slice | int | Numbers) -> "Figures":
+        return Figures(self.values[rows], self.places[rows])
+
+
+@dataclass(frozen=True)
+class Match:
+    """A row holds the sum of some rows above it."""
+
+    level: int
+    column: int  # Among those summed.
+    terms: int  # How many values other than zero make the sum.
+    is_exact: bool
+    in_all_figures: bool
+
+
+class RunningSums:
+    def __init__(self, columns: int) -> None:
+        shape = _TOP_WITH_DOUBTFUL + 1, 2 * columns
+        self._sums, self._sizes, self._values, self._terms = (np.zeros(shape) for _ in range(4))
+        self._places = np.zeros(2 * columns)
+
+    def add(self, rows: Figures, first_level: int = 0) -> None:
+        if len(rows.values):
+            present = ~np.isnan(rows.values)
+            values = np.where(present, rows.values, 0)
+            self._sums[first_level:] += values.sum(axis=0)
+            self._sizes[first_level:] += np.abs(values).sum(axis=0)
+            self._values[first_level:] += present.sum(axis=0)
+            self._terms[first_level:] += (values != 0).sum(axis=0)
+            self._places = np.maximum(self._places, rows.places.max(axis=0))
+
+    def close(self, match: Match, doubtful: Figures | None) -> None:
+        """Begin anew below a total. One that may yet prove to be a row still counts toward the last."""
+        for running in self._sums, self._sizes, self._values, self._terms:
+            running[: min(match.level + 1, _LEVELS)] = 0
+        if doubtful:
+            self.add(doubtful, _TOP_WITH_DOUBTFUL)
+
+    def match(self, row: Figures) -> Match | None:
+        """One column suffices, unless it holds only zeros."""
+        error = np.abs(self._sums - row.values)
+        exact = (error <= _FLOAT_ERROR * self._values * self._sizes) & (self._values > 0)
+        # Values that were each rounded in their last place stray from their true sum by about this much.
+        last_place = 10.0 ** -np.maximum(self._places, row.places)
+        rounding = np.maximum(np.sqrt(self._values) * last_place, 0.5 * 10.0 ** -row.places.astype(float))
+        near = exact | (
+            (self._values >= _EXACT_BELOW) & (error <= np.minimum(rounding, np.abs(row.values) / 2))
+        )
+        in_all = (near.reshape(len(near), -1, 2).any(axis=2) | ~row.present()).all(axis=1)
+        telling = (self._terms > 0) | in_all[:, None]
+        for found in exact & telling, near & telling:
+            if found.any():
+                level = int(found.any(axis=1).argmax())
+                at = int(np.where(found[level], self._terms[level], -1).argmax())
+                return Match(
+                    level, at // 2, int(self._terms[level, at]), bool(exact[level, at]), bool(in_all[level])
+                )
+        return None

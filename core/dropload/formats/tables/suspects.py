@@ -1,0 +1,70 @@
+"""Picks out the rows that look like totals. Only the sums of the whole file can tell which are."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from dropload.arrays import Mask, Numbers
+from dropload.formats.tables.cells import Cells, Flat
+
+
+class Kind(IntEnum):
+    LABELLED = 1  # Total,120. It is never loaded.
+    RESEMBLING = 2  # North Total,120 or North,Total,120. But Total Energies is a name.
+    BARE = 3  # ,120
+    SPARSE = 4  # 120, in the last row.
+
+
+_WORDS = "total|sum|gesamt|totaal|合計|合计|小計|小计|итого"
+_NO_LETTER = r"[^\pL\pN]"
+_TOTAL = (
+    r"(?:(?:grand|sub|overall|report)[^\pL\pN]?)?"
+    r"(?:totals?|sum|(?:zwischen|end)?summe|gesamt(?:summe)?|totaal|totale|合計|合计|小計|小计|итого)"
+)
+_LABEL = (
+    rf"(?i)^{_NO_LETTER}*{_TOTAL}(?: (?:général|general|amount|count|rows|records|all|for .*))?"
+    rf"\s*(?:\([^()]*\))?{_NO_LETTER}*$"
+)
+_LIKE_A_LABEL = rf"(?i)^{_NO_LETTER}*{_TOTAL}(?:{_NO_LETTER}|$)|(?:^|{_NO_LETTER}){_TOTAL}{_NO_LETTER}*$"
+# What may stand beside a label: an amount, a date, a currency, a count, or a mark for no value.
+_FIGURE = r"^(?:(?:[A-Z]{3})?\PL*(?:[eE][-+]?\d+|[A-Z]{2,3}|kr|zł|Kč|rows?|records?|items?)?|n/?a|N/?A)$"
+NUMBER = r"^[^\pL\pN]{0,3}[0-9][0-9.,'’\pZ]{0,40}(?:[eE][-+]?\d+)?[^\pL\pN]{0,3}$"
+COLUMNS_SUMMED = 20
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """What a chunk reports of them."""
+
+    kinds: frozenset[Kind] = frozenset()
+    has_last_row: bool = False
+    positions: frozenset[int] = frozenset()  # The columns whose sums would tell.
+
+
+def classify(cells: Cells, records: Mask, last_line: int, width: int) -> tuple[Numbers, Suspects]:
+    """Each record's kind, or 0."""
+    kinds, positions = np.zeros(len(records), np.int8), set()
+    is_last = cells.lines == last_line
+    if len(rows := np.flatnonzero((cells.opens_blank | is_last) & records)):
+        flat = Flat(cells, rows)
+        numbers = flat.matching(NUMBER)
+        only_numbers = (flat.count(numbers) == flat.count(flat.filled)) & (flat.count(numbers) < width)
+        opens_filled = flat.count(flat.filled & (flat.positions == 0)) > 0
+        kinds[rows[only_numbers & ~opens_filled]] = Kind.BARE
+        kinds[rows[only_numbers & opens_filled & is_last[rows]]] = Kind.SPARSE
+        positions |= set(np.unique(flat.positions[numbers & (kinds[rows] > 0)[flat.owners]]).tolist())
+    worded = cells.holding(f"(?i){_WORDS}")
+    if len(rows := worded[records[worded]]):
+        flat = Flat(cells, rows)
+        label, leading = flat.matching(_LABEL), flat.leading()
+        digits = flat.matching("[0-9]") & ~label
+        resembling = (flat.count(flat.matching(_LIKE_A_LABEL)) > 0) & (flat.count(digits) > 0)
+        labelled = (flat.count(label & leading) > 0) & (flat.count(digits) > 0)
+        labelled &= flat.count(~leading & ~flat.matching(_FIGURE)) == 0
+        kinds[rows[resembling]], kinds[rows[labelled]] = Kind.RESEMBLING, Kind.LABELLED
+        positions |= set(np.unique(flat.positions[digits & (resembling | labelled)[flat.owners]]).tolist())
+        if (labelled & (flat.widths < width)).any():  # A short row's figure may be any column's sum.
+            positions |= set(range(width))
+    found = frozenset(map(Kind, np.unique(kinds[kinds > 0]).tolist()))
+    return kinds, Suspects(found, bool(kinds[is_last].any()), frozenset(positions))
