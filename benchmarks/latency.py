@@ -13,8 +13,8 @@ import requests
 from cloudevents.conversion import to_binary
 
 from benchmarks.measure import DROPLOAD, OUT, ROOT, fresh_output, once
+from dropload.local.landing import Landing
 from dropload.settings import Cloud
-from dropload.store.landing import Landing
 from dropload_function.event import make_event
 
 EVENTS = 300
@@ -68,7 +68,7 @@ empty.write_text("import functions_framework as f\n@f.cloud_event\ndef on_file(e
 entry = "import dropload_function.entry as entry"
 print(f"Cold import, an empty function    {seconds([sys.executable, empty]):.2f} s")
 print(f"Cold import, local                {seconds([sys.executable, '-c', entry]):.2f} s")
-with_clients = f"{entry}; entry.site.store, entry.site.launcher"
+with_clients = f"{entry}; entry.place.store, entry.place.launcher"
 print(f"Cold import, with Google clients  {seconds([sys.executable, '-c', with_clients], CLOUD):.2f} s")
 print(f"check, a small file               {seconds([DROPLOAD, 'check', SAMPLE]):.2f} s")
 

@@ -1,10 +1,10 @@
-# Turns the feeds into tables. dropload.warehouse.tables does the same, and tests/infra compares the two.
+# Turns the feeds into tables. dropload.tables does the same, and tests/infra compares the two.
 
 locals {
   feeds_dir  = coalesce(var.feeds_dir, "${local.repository_root}/feeds")
   feed_files = { for file in fileset(local.feeds_dir, "*.yaml") : file => file("${local.feeds_dir}/${file}") }
   feeds      = { for file, text in local.feed_files : trimsuffix(file, ".yaml") => yamldecode(trimprefix(text, "\uFEFF")) }
-  system     = jsondecode(file("${local.repository_root}/core/dropload/warehouse/system_tables.json"))
+  system     = jsondecode(file("${local.repository_root}/core/dropload/system_tables.json"))
 
   # The names that BigQuery's API answers with.
   bigquery_types = {

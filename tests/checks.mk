@@ -2,10 +2,10 @@
 
 test-cloud: install ## Run the Google Cloud path against emulators (needs Python 3.13 too)
 	$(BIN)/python -m tests.cloud.install_emulators
-	$(BIN)/pytest -q -n 2 -m cloud tests/cloud tests/contracts
+	$(BIN)/pytest -q -n 2 -m cloud tests
 
 test-dask: install ## Run the pipeline on a two-worker Dask cluster
-	$(UV) run --quiet --no-project --python $(BIN)/python --with 'dask[distributed]' python -m pytest -q -m dask tests/test_dask.py
+	$(UV) run --quiet --no-project --python $(BIN)/python --with 'dask[distributed]' python -m pytest -q -m dask tests/pipeline/test_dask.py
 
 chaos: install ## Kill the function and its jobs 200 times, and count the rows
 	$(BIN)/python -m tests.stress.chaos

@@ -1,8 +1,12 @@
+import logging
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from dropload.logs import logger
+from tests.cloud.fixtures import deploy, deployment, emulators  # noqa: F401
+from tests.harness import HeldLauncher
 from tests.support import Project
 
 os.environ["NO_GCE_CHECK"] = "true"
@@ -23,3 +27,33 @@ def _no_settings_of_the_developer(monkeypatch):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture(params=["local", pytest.param("cloud", marks=pytest.mark.cloud)])
+def anywhere(request):
+    """A project on this machine, then the same on the emulators."""
+    return request.getfixturevalue("project" if request.param == "local" else "deployment")
+
+
+@pytest.fixture
+def place(project):
+    return project.place
+
+
+@pytest.fixture
+def jobs(place):
+    place.launcher = HeldLauncher(place)
+    return place.launcher
+
+
+@pytest.fixture
+def alerts():
+    """The fields of what this process logs as an error."""
+    found, level = [], logger.level
+    handler = logging.Handler(logging.ERROR)
+    handler.emit = lambda record: found.append(record.fields)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    yield found
+    logger.removeHandler(handler)
+    logger.setLevel(level)

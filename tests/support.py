@@ -12,9 +12,9 @@ import pytest
 
 from dropload import limits
 from dropload.loads import Load
+from dropload.places import Place
 from dropload.steps.dry_run import stage_all
 from dropload.steps.finish import finish_load
-from dropload_function.site import Site
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -49,7 +49,7 @@ class Project:
             "DROPLOAD_FEEDS": str(self.feeds),
             **(variables or {}),
         }
-        self.site = Site.from_variables(self.variables)
+        self.place = Place.from_variables(self.variables)
 
     def add_feed(self, name="t", **keys):
         feed = {"match": f"{name}/**", "write": "append", **keys}
@@ -69,19 +69,19 @@ class Project:
         return self.write(self.home / "landing" / name, data)
 
     def deliver(self, name, data):
-        return self.site.store.deliver(self.write("upload", data), name)
+        return self.place.store.deliver(self.write("upload", data), name)
 
     def carry_out(self, load, chunk_bytes=limits.CHUNK_BYTES):
         """The pipeline's steps, in this process and without Beam."""
-        store = self.site.store
-        file = stage_all(load, self.site.feeds()[load.feed], store, self.feeds, chunk_bytes)
-        return finish_load(file, store, self.site.warehouse, self.feeds, None)
+        store = self.place.store
+        file = stage_all(load, self.place.feeds()[load.feed], store, self.feeds, chunk_bytes)
+        return finish_load(file, store, self.place.warehouse, self.feeds, None)
 
     def load(self, data, name="t/a.csv", feed="t", chunk_bytes=limits.CHUNK_BYTES):
         return self.carry_out(Load(delivery=self.deliver(name, data), feed=feed), chunk_bytes)
 
     def rows(self, sql):
-        return [tuple(row) for row in list(self.site.warehouse.query(sql))[1:]]
+        return [tuple(row) for row in list(self.place.warehouse.query(sql))[1:]]
 
     @property
     def environment(self):

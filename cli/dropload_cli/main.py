@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from dropload.errors import PassingError, PermanentError, UsageError
+from dropload.errors import PermanentError, TransientError, UsageError
 from dropload.logs import log_to
 from dropload.startup import tune_memory
 from dropload_cli import terminal
@@ -24,7 +24,7 @@ from dropload_cli.commands import (
     sweep,
     undo,
 )
-from dropload_cli.place import set_place, with_place
+from dropload_cli.where import set_place, with_place
 
 app = typer.Typer(
     help="Drop a file in a bucket, and its rows are in the warehouse: checked, exactly once.",
@@ -50,6 +50,6 @@ def main() -> None:
     log_to(terminal.LogLines())
     try:
         app(prog_name="dropload")
-    except (PermanentError, PassingError, OSError) as error:
+    except (PermanentError, TransientError, OSError) as error:
         terminal.note(f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError | FileNotFoundError) else 1)

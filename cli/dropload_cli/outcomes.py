@@ -6,27 +6,27 @@ from collections.abc import Sequence
 
 import typer
 
+from dropload.commit.committer import Findings
+from dropload.commit.history import outcomes, outcomes_of
+from dropload.control.sweep import sweep_tickets
+from dropload.control.tickets import Ticket, Tickets, in_parallel
 from dropload.errors import UsageError
 from dropload.feeds import pick_feed
 from dropload.loads import FAULTY, Load, Outcome
+from dropload.places import Place
+from dropload.seams import Row
 from dropload.settings import Local
-from dropload.warehouse import Row
-from dropload.warehouse.commit import Verdict
-from dropload.warehouse.history import outcomes, outcomes_of
 from dropload_cli import terminal
 from dropload_cli.terminal import count, say
-from dropload_function.site import Site
-from dropload_function.sweep import sweep_tickets
-from dropload_function.tickets import Ticket, in_parallel
 
 _IN_FULL = 20
 _FIRST_REJECTS = """SELECT * FROM `_rejects`
     WHERE feed = @feed AND load_id = @load_id AND recorded_at = @recorded_at ORDER BY line LIMIT 3"""
 
 
-def history_of(site: Site, load_id: str) -> list[Outcome]:
+def history_of(place: Place, load_id: str) -> list[Outcome]:
     """Every outcome of this load's delivery, in its feed, oldest first."""
-    with site.warehouse.session() as session:
+    with place.warehouse.session() as session:
         rows = outcomes(session, "delivery_id = @id ORDER BY seq", id=load_id.partition("-")[0])
     feeds = [row.feed for row in rows if row.load_id == load_id]
     if not feeds:
@@ -34,54 +34,54 @@ def history_of(site: Site, load_id: str) -> list[Outcome]:
     return [row for row in rows if row.feed == feeds[-1]]
 
 
-def prepare_tables(site: Site, feeds: set[str]) -> None:
+def prepare_tables(place: Place, feeds: set[str]) -> None:
     """Meet a feed that doesn't fit its table now, before any work is done."""
-    with site.warehouse.session(write=True) as session:
+    with place.warehouse.session(write=True) as session:
         for name in sorted(feeds):
-            session.prepare(pick_feed(site.feeds(), name))
+            session.prepare(pick_feed(place.feeds(), name))
 
 
-def request(site: Site, loads: Sequence[Load], wait: bool) -> None:
+def request(place: Place, loads: Sequence[Load], wait: bool) -> None:
     """Write tickets, and have the sweep carry them out."""
-    prepare_tables(site, {load.feed for load in loads})
-    list(in_parallel(site.tickets.create, (Ticket(load=load) for load in loads)))
-    finish(site, loads, wait)
+    prepare_tables(place, {load.feed for load in loads})
+    list(in_parallel(Tickets(place.store).create, (Ticket(load=load) for load in loads)))
+    finish(place, loads, wait)
 
 
-def finish(site: Site, loads: Sequence[Load], wait: bool) -> None:
+def finish(place: Place, loads: Sequence[Load], wait: bool) -> None:
     if wait:
-        show(site, await_outcomes(site, loads))
+        show(place, await_outcomes(place, loads))
     else:
-        sweep_tickets(site)
+        sweep_tickets(place)
         say(f"Asked for {count(len(loads), 'load')}. `dropload status` follows them.")
 
 
-def answers(site: Site, loads: Sequence[Load]) -> list[Outcome]:
-    found = outcomes_of(site.warehouse, (load.delivery for load in loads))
+def answers(place: Place, loads: Sequence[Load]) -> list[Outcome]:
+    found = outcomes_of(place.warehouse, (load.delivery for load in loads))
     return [answer for load in loads if (answer := load.answer(found[load.delivery.id]))]
 
 
-def await_outcomes(site: Site, loads: Sequence[Load], *, sweeping: bool = True) -> list[Outcome]:
+def await_outcomes(place: Place, loads: Sequence[Load], *, sweeping: bool = True) -> list[Outcome]:
     """When sweeping, go on until the tickets are closed too."""
     ids = {load.id for load in loads}
-    pause, longest = 0.2, 0.5 if isinstance(site.settings, Local) else 15
+    pause, longest = 0.2, 0.5 if isinstance(place.settings, Local) else 15
     with terminal.progress("Loading") as bar:
         while True:
             if sweeping:
-                sweep_tickets(site)
-            found = answers(site, loads)
-            if len(found) == len(loads) and not (sweeping and ids & site.tickets.open_ids()):
+                sweep_tickets(place)
+            found = answers(place, loads)
+            if len(found) == len(loads) and not (sweeping and ids & Tickets(place.store).open_ids()):
                 return found
             bar.update(len(found), len(loads), "Loading")
             time.sleep(pause)
             pause = min(pause * 1.3, longest)
 
 
-def show(site: Site, results: Sequence[Outcome]) -> None:
+def show(place: Place, results: Sequence[Outcome]) -> None:
     """Print the outcomes, and exit 1 if a file was refused or failed."""
     faulty = [outcome for outcome in results if outcome.status in FAULTY]
     for outcome in results if len(results) <= _IN_FULL else faulty[:_IN_FULL]:
-        describe(site, outcome)
+        describe(place, outcome)
     if len(results) > _IN_FULL:
         statuses = ", ".join(
             f"{n:,} {status}" for status, n in Counter(o.status for o in results).most_common()
@@ -92,19 +92,19 @@ def show(site: Site, results: Sequence[Outcome]) -> None:
         raise typer.Exit(1)
 
 
-def describe(site: Site, outcome: Outcome) -> None:
+def describe(place: Place, outcome: Outcome) -> None:
     say(f"{outcome.source_file} -> {outcome.feed}: {headline(outcome)} (load {outcome.load_id})")
     if outcome.message:
         say(f"  {outcome.message}")
     if outcome.rows_rejected and outcome.status == "loaded":
-        with site.warehouse.session() as session:
+        with place.warehouse.session() as session:
             for reject in session.select(_FIRST_REJECTS, outcome.model_dump()):
                 say(f"  {place_of(reject)}: {reject['message']}")
     if outcome.rows_rejected > 3:
         say(f"  See them all: dropload rejects {outcome.load_id}")
 
 
-def headline(result: Outcome | Verdict) -> str:
+def headline(result: Outcome | Findings) -> str:
     if result.status != "loaded":
         return result.status
     skipped = f", skipped {result.rows_skipped:,}" if result.rows_skipped else ""

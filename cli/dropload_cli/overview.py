@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
+from dropload.commit.history import outcomes_of
+from dropload.control.overdue import arrivals, is_overdue
+from dropload.control.tickets import Ticket, Tickets
 from dropload.errors import UsageError
 from dropload.feeds import pick_feed
 from dropload.loads import FAULTY, Delivery
-from dropload.warehouse import Row, Session
-from dropload.warehouse.history import outcomes_of
-from dropload.warehouse.tables import IS_LATEST
+from dropload.places import Place
+from dropload.seams import Job, Row, Session
+from dropload.tables import IS_LATEST
 from dropload_cli.options import parse_since
-from dropload_function.launchers import Job
-from dropload_function.overdue import arrivals, is_overdue
-from dropload_function.site import Site
-from dropload_function.tickets import Ticket
 
 LISTED = 100
 RECENT = 10
@@ -60,13 +59,13 @@ class Scope:
         return named and (not self.feed or self.feed == feed)
 
 
-def gather(site: Site, scope: Scope) -> dict[str, Any]:
-    tickets = site.tickets.open(most=2_000)
-    with site.warehouse.session() as session:
+def gather(place: Place, scope: Scope) -> dict[str, Any]:
+    tickets = Tickets(place.store).open(most=2_000)
+    with place.warehouse.session() as session:
 
         def listed(sql: str, most: int) -> list[Row]:
             rows = session.select(f"{sql} ORDER BY recorded_at DESC, seq DESC LIMIT {most}", scope.values)
-            return [row | {"link": row["job"] and site.launcher.link(Job(name=row["job"]))} for row in rows]
+            return [row | {"link": row["job"] and place.launcher.link(Job(name=row["job"]))} for row in rows]
 
         counts = f"""SELECT feed, status, COUNT(*) AS files, SUM(rows_loaded) AS rows_loaded,
             SUM(rows_rejected) AS rows_rejected FROM ({scope.latest}) AS latest GROUP BY feed, status"""
@@ -77,23 +76,27 @@ def gather(site: Site, scope: Scope) -> dict[str, Any]:
         else:
             found["problems"] = listed(f"{scope.latest} AND status IN {FAULTY}", LISTED)
             found["recent"] = listed(scope.latest, RECENT)
-    found["open"] = _open(site, [t for t in tickets if scope.covers(t.load.delivery, t.load.feed)])
+    found["open"] = _open(place, [t for t in tickets if scope.covers(t.load.delivery, t.load.feed)])
     found["unmatched"] = [
         _about(record.delivery) | {"status": "unmatched", "message": record.reason}
-        for record in sorted(site.tickets.unmatched(most=2_000), key=lambda r: r.delivery.rank, reverse=True)
+        for record in sorted(
+            Tickets(place.store).unmatched(most=2_000), key=lambda r: r.delivery.rank, reverse=True
+        )
         if scope.covers(record.delivery, None)
     ]
-    return found if scope.subject else {"feeds": _feeds(site, scope, totals, tickets, found["open"]), **found}
+    return (
+        found if scope.subject else {"feeds": _feeds(place, scope, totals, tickets, found["open"]), **found}
+    )
 
 
 def _about(delivery: Delivery) -> Row:
     return {"source_file": delivery.name, "generation": delivery.generation, "created_at": delivery.created}
 
 
-def _open(site: Site, tickets: list[Ticket]) -> list[Row]:
+def _open(place: Place, tickets: list[Ticket]) -> list[Row]:
     """A ticket stays open until the next sweep, even when its load is done."""
-    running = {job for job in {ticket.job for ticket in tickets} if job and site.launcher.is_running(job)}
-    outcomes = outcomes_of(site.warehouse, (ticket.load.delivery for ticket in tickets))
+    running = {job for job in {ticket.job for ticket in tickets} if job and place.launcher.is_running(job)}
+    outcomes = outcomes_of(place.warehouse, (ticket.load.delivery for ticket in tickets))
     rows = []
     for ticket in sorted(tickets, key=lambda ticket: ticket.load.delivery.rank):
         load, job = ticket.load, ticket.job
@@ -104,15 +107,17 @@ def _open(site: Site, tickets: list[Ticket]) -> list[Row]:
                 | {"load_id": load.id, "feed": load.feed, "attempts": ticket.attempts}
                 | {"status": "running" if job in running else "waiting"}
                 | {"message": None if job in running else ticket.fault or why}
-                | {"job": job and job.name, "link": job and site.launcher.link(job)}
+                | {"job": job and job.name, "link": job and place.launcher.link(job)}
             )
     return rows
 
 
-def _feeds(site: Site, scope: Scope, totals: list[Row], tickets: list[Ticket], open: list[Row]) -> list[Row]:
-    feeds = [pick_feed(site.feeds(), scope.feed)] if scope.feed else list(site.feeds().values())
+def _feeds(
+    place: Place, scope: Scope, totals: list[Row], tickets: list[Ticket], open: list[Row]
+) -> list[Row]:
+    feeds = [pick_feed(place.feeds(), scope.feed)] if scope.feed else list(place.feeds().values())
     lookback = max([ARRIVAL_LOOKBACK, *(feed.interval for feed in feeds if feed.interval)])
-    latest = arrivals(site, min(scope.since, datetime.now(UTC) - lookback), tickets)
+    latest = arrivals(place, min(scope.since, datetime.now(UTC) - lookback), tickets)
     rows = []
     for feed in feeds:
         own = [row for row in totals if row["feed"] == feed.name]
@@ -121,7 +126,7 @@ def _feeds(site: Site, scope: Scope, totals: list[Row], tickets: list[Ticket], o
             {
                 "feed": feed.name,
                 "last_arrival": latest.get(feed.name),
-                "overdue": is_overdue(site, feed, latest),
+                "overdue": is_overdue(place, feed, latest),
             }
             | {key: sum(int(row[key]) for row in own) for key in ("files", "rows_loaded", "rows_rejected")}
             | {status: files.get(status, 0) for status in FAULTY}

@@ -3,22 +3,22 @@
 import os
 from pathlib import Path
 
+from dropload.control.routing import route
 from dropload.errors import UsageError
 from dropload.feeds import Feed, pick_feed
+from dropload.local.landing import BUCKET, object_name
+from dropload.places import Place
 from dropload.settings import Local
-from dropload.store.landing import BUCKET, object_name
-from dropload_function.intake import route
-from dropload_function.site import Site
 
 
-def name_of(file: Path, site: Site) -> str:
+def name_of(file: Path, place: Place) -> str:
     """Its path from the landing folder, or from here, or else from the root. Two files never share one."""
     if not file.is_file():
         raise UsageError(
             f"{file} is a folder. Give its files." if file.is_dir() else f"There is no file {file}."
         )
     path = Path(os.path.normpath(file.absolute()))
-    landing = [site.settings.home / BUCKET] if isinstance(site.settings, Local) else []
+    landing = [place.settings.home / BUCKET] if isinstance(place.settings, Local) else []
     base = next(base for base in (*landing, Path.cwd(), Path(path.anchor)) if path.is_relative_to(base))
     return object_name(path.relative_to(base))
 
@@ -29,8 +29,8 @@ def tails(file: Path) -> list[str]:
     return ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
 
 
-def feed_for(file: Path, site: Site, chosen: str | None) -> Feed:
-    feeds = site.feeds()
+def feed_for(file: Path, place: Place, chosen: str | None) -> Feed:
+    feeds = place.feeds()
     if chosen:
         return pick_feed(feeds, chosen)
     matched = [tail for tail in tails(file) if any(feed.matches(tail) for feed in feeds.values())]
@@ -40,9 +40,9 @@ def feed_for(file: Path, site: Site, chosen: str | None) -> Feed:
     return feed
 
 
-def bucket_name(file: Path, feed: Feed, site: Site) -> str:
+def bucket_name(file: Path, feed: Feed, place: Place) -> str:
     """In a deployment the function routes the file, so its name there must match the feed."""
-    for name in (name_of(file, site), *tails(file)):
-        if route(name, site.feeds()) is feed:
+    for name in (name_of(file, place), *tails(file)):
+        if route(name, place.feeds()) is feed:
             return name
     raise UsageError(f"No end of the path {file} matches {' or '.join(feed.match)} alone. Rename or move it.")

@@ -12,7 +12,7 @@ import requests
 from cloudevents.conversion import to_binary
 from werkzeug.serving import make_server
 
-from dropload.errors import PassingError, UsageError
+from dropload.errors import TransientError, UsageError
 from dropload.loads import Delivery
 from dropload_function.event import make_event
 
@@ -43,4 +43,4 @@ def post_event(address: str, delivery: Delivery) -> None:
         try:
             session.post(address, body, headers=headers, timeout=600).raise_for_status()
         except requests.RequestException as error:
-            raise PassingError(f"The function didn't take {delivery.name}: {error}") from error
+            raise TransientError(f"The function didn't take {delivery.name}: {error}") from error

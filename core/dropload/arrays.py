@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dropload.warehouse.tables import Field
+from dropload.tables import Field
 
 Numbers = NDArray[Any]
 Mask = NDArray[np.bool_]

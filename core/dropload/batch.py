@@ -8,7 +8,7 @@ from typing import Self
 from dropload.errors import UsageError
 from dropload.feeds import Feed, load_feeds, pick_feed
 from dropload.loads import Delivery, Frozen, Load
-from dropload.store import Store
+from dropload.seams import Store
 
 PARAMETERS = ("path", "feed", "generation", "created", "size", "batch")
 

@@ -5,7 +5,7 @@ class PermanentError(Exception):
     """Trying again unchanged won't help."""
 
 
-class PassingError(Exception):
+class TransientError(Exception):
     """The same call may work later."""
 
 
@@ -36,11 +36,11 @@ class Refusal(LoadError):
     status = "refused"
 
 
-class Busy(PassingError):
+class Busy(TransientError):
     """No job can start now: the cap or a quota is reached."""
 
 
-class CommitConflict(PassingError):
+class CommitConflict(TransientError):
     """Another commit of the feed came first, or this one's outcome is unknown."""
 
 

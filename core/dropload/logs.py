@@ -7,7 +7,7 @@ import traceback
 from datetime import UTC, datetime
 from typing import TextIO
 
-from dropload.errors import PassingError, UsageError
+from dropload.errors import TransientError, UsageError
 
 logger = logging.getLogger("dropload")
 
@@ -20,7 +20,7 @@ def log(event: str, level: int = logging.INFO, **fields: object) -> None:
 
 def explain(error: BaseException) -> str:
     """Say what went wrong. An unforeseen error's text may quote a row, so it gives only its place."""
-    if isinstance(error, PassingError | UsageError | OSError):
+    if isinstance(error, TransientError | UsageError | OSError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)[-4:]
     return f"{type(error).__name__} in " + " > ".join(f"{frame.name}:{frame.lineno}" for frame in frames)

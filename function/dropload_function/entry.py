@@ -7,16 +7,16 @@ import flask
 import functions_framework
 from cloudevents.http import CloudEvent
 
+from dropload.control.sweep import full_sweep, sweep_in_background
 from dropload.logs import explain, log, log_as_json
+from dropload.places import Place
 from dropload.settings import Local
+from dropload_function.arrival import receive
 from dropload_function.event import parse_event
-from dropload_function.intake import receive
-from dropload_function.site import Site
-from dropload_function.sweep import full_sweep, sweep_in_background
 
 log_as_json()
-site = Site.from_variables(os.environ)
-site.feeds()
+place = Place.from_variables(os.environ)
+place.feeds()
 
 
 @functions_framework.cloud_event
@@ -26,18 +26,18 @@ def on_file(event: CloudEvent) -> None:
     if delivery is None:
         return
     try:
-        waiting = receive(site, delivery, str(event["id"]))
+        waiting = receive(place, delivery, str(event["id"]))
     except Exception as error:
         log("event_fault", logging.ERROR, load_id=delivery.id, cause=explain(error))
         raise
-    if waiting and isinstance(site.settings, Local):
-        sweep_in_background(site)
+    if waiting and isinstance(place.settings, Local):
+        sweep_in_background(place)
 
 
 @functions_framework.http
 def on_sweep(request: flask.Request) -> flask.Response:
     try:
-        return flask.jsonify(full_sweep(site))
+        return flask.jsonify(full_sweep(place))
     except Exception as error:
         log("sweep_fault", logging.ERROR, cause=explain(error))
         raise

@@ -14,13 +14,13 @@ from dropload import limits
 from dropload.feeds import Feed
 from dropload.loads import Load, Outcome
 from dropload.places import open_store, open_warehouse
+from dropload.seams import Store
 from dropload.settings import Settings
 from dropload.steps.chunks import ChunkAddress
 from dropload.steps.finish import finish_load
 from dropload.steps.plan import Plan, plan_load
 from dropload.steps.review import StagedFile
 from dropload.steps.stage import StagedChunk, StagedSummary, stage_chunk, stage_summary
-from dropload.store import Store
 from dropload_pipeline.combine import MergePartials, Partial
 
 

@@ -16,7 +16,7 @@ from apache_beam.runners import create_runner
 from dropload import limits
 from dropload import settings as configuration
 from dropload.batch import PARAMETERS, Batch
-from dropload.errors import PassingError, PermanentError, UsageError
+from dropload.errors import PermanentError, TransientError, UsageError
 from dropload.logs import log_as_json
 from dropload.places import open_store
 from dropload.settings import Cloud, Endpoints, Settings
@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         settings = _settings(parsed.settings, beam_arguments)
         feeds = configuration.feeds_folder(os.environ).resolve()
         batch = Batch.from_parameters(given, open_store(settings), feeds)
-    except (PermanentError, PassingError) as error:
+    except (PermanentError, TransientError) as error:
         sys.exit(str(error))
     run_job(batch, settings, feeds, beam_arguments, parsed.chunk_bytes)
 
@@ -90,7 +90,7 @@ def check_beam_arguments(arguments: Sequence[str]) -> None:
 
 def _fail_if_any(interruptions: list[Interruption]) -> None:
     if interruptions:
-        raise PassingError(
+        raise TransientError(
             f"{len(interruptions)} loads were interrupted. The first: {interruptions[0].cause}"
         )
 
@@ -112,7 +112,7 @@ def _settings(given: str | None, beam_arguments: Sequence[str]) -> Settings:
     options = PipelineOptions(list(beam_arguments)).get_all_options()
     if not (options["temp_location"] or "").startswith("gs://"):
         return configuration.from_variables(os.environ)
-    from dropload.store.gcs import read_object
+    from dropload.gcp.storage import read_object
 
     endpoints = Endpoints.from_variables(os.environ)
     address = f"gs://{options['temp_location'].split('/')[2]}/{configuration.SETTINGS_KEY}"

@@ -3,8 +3,8 @@ import json
 import os
 from html.parser import HTMLParser
 
+from dropload.control.tickets import Ticket, Tickets
 from dropload.loads import Load
-from dropload_function.tickets import Ticket
 from tests.support import columns
 
 HOSTILE = [
@@ -36,8 +36,10 @@ def test_status_accounts_for_every_file(project):
     project.add_feed("late", columns=columns(v="int64"), expect_every="1h")
     os.utime(project.feeds / "late.yaml", (0, 0))
     good, bad = project.load("v\n1\nx\n", "t/good.csv"), project.load("w\n1\n", "t/bad.csv")
-    project.site.tickets.create(Ticket(load=Load(delivery=project.deliver("t/next.csv", "v\n2\n"), feed="t")))
-    project.site.tickets.record_unmatched(project.deliver("stray.csv", "v\n"), "It matches no feed.")
+    Tickets(project.place.store).create(
+        Ticket(load=Load(delivery=project.deliver("t/next.csv", "v\n2\n"), feed="t"))
+    )
+    Tickets(project.place.store).record_unmatched(project.deliver("stray.csv", "v\n"), "It matches no feed.")
 
     status = project.json("status")
     late, feed = status["feeds"]

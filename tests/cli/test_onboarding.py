@@ -11,7 +11,7 @@ from tests.support import corpus
 def draft(project, file, *options):
     done = project.dropload("init", file, *options)
     project.write("feeds/t.yaml", done.stdout)
-    return {column.name: column.type for column in project.site.feeds()["t"].columns}, done
+    return {column.name: column.type for column in project.place.feeds()["t"].columns}, done
 
 
 def test_draft_loads_its_file_with_the_right_types(project):

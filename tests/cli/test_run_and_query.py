@@ -1,3 +1,4 @@
+from dropload.control.tickets import Tickets
 from tests.support import Project, columns
 
 SPEND = "samples/customers/spend.csv"
@@ -18,7 +19,7 @@ def test_customer_file_gives_three_rows_and_one_reject(project):
     ]
     assert "duplicate" in project.dropload("run", SPEND).stdout
     assert project.rows("SELECT COUNT(*) FROM customer_spend") == [(3,)]
-    assert not project.site.tickets.open_ids()
+    assert not Tickets(project.place.store).open_ids()
 
 
 def test_refused_file_exits_1_and_holds_back_no_other(project):

@@ -10,9 +10,9 @@ from contextlib import ExitStack
 import requests
 from google.cloud import bigquery, storage
 
-from dropload.google_clients import client_arguments
+from dropload.gcp.clients import client_arguments
 from dropload.settings import PREFIX, SETTINGS_KEY
-from dropload.warehouse.tables import IS_LATEST, LOADS, REJECTS, tables_of
+from dropload.tables import IS_LATEST, LOADS, REJECTS, tables_of
 from tests.cloud.bigquery import BigQuery
 from tests.cloud.dataflow import Dataflow
 from tests.cloud.processes import OFFLINE, free_ports, serving
@@ -57,7 +57,7 @@ class Deployment(Project, ExitStack):
             "DROPLOAD_DATAFLOW_ENDPOINT": self.dataflow.url,
         }
         super().__init__(folder, stored | endpoints)
-        self.settings = self.site.settings
+        self.settings = self.place.settings
         self.file = self.write("deployment.json", json.dumps(stored | endpoints))
         self.dataflow.image_environment = self.environment | endpoints
 
@@ -101,7 +101,7 @@ class Deployment(Project, ExitStack):
             view = bigquery.Table(f"{dataset}._deliveries")
             view.view_query = f"SELECT * FROM `{dataset}._loads` {IS_LATEST}"
             self.client.create_table(view)
-        for feed in self.site.feeds().values():
+        for feed in self.place.feeds().values():
             if feed.name not in self._tables:
                 self.work.blob(f"since/{feed.name}").upload_from_string(str(time.time_ns() // 10**6))
             self._create(dataset, tables_of(feed))

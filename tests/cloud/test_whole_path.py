@@ -9,8 +9,8 @@ import pytest
 import requests
 
 from dropload.batch import Batch
+from dropload.control.tickets import Ticket, Tickets
 from dropload.loads import Load
-from dropload_function.tickets import Ticket
 from tests.cloud.dataflow import LAUNCH
 from tests.support import ROOT, columns, wait_for
 
@@ -35,8 +35,8 @@ def sample(name):
     return (ROOT / "samples" / name).read_bytes()
 
 
-def results(place):
-    return [sorted(place.rows(sql), key=repr) for sql in RESULTS]
+def results(anywhere):
+    return [sorted(anywhere.rows(sql), key=repr) for sql in RESULTS]
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_examples_give_the_same_results_as_locally_though_each_event_comes_twice
         assert deployment.post_event(json.loads(reply.result().request.body)).status_code == 200
     assert finished(deployment) == ["DONE"] * 3
     assert results(deployment) == local_results
-    assert list(deployment.site.store.keys("staging/")) == []
+    assert list(deployment.place.store.keys("staging/")) == []
 
 
 def test_several_worker_processes_give_the_same_rows(deployment, local_results):
@@ -71,7 +71,7 @@ def test_several_worker_processes_give_the_same_rows(deployment, local_results):
     deployment.add_examples()
     loads = [Load(delivery=deployment.deliver(n, sample(n)), feed=feed) for n, feed in SAMPLES.items()]
     arguments = [
-        f"--batch={Batch.of(loads, deployment.site.feeds()).to_parameters()['batch']}",
+        f"--batch={Batch.of(loads, deployment.place.feeds()).to_parameters()['batch']}",
         f"--settings={deployment.settings.model_dump_json()}",
         "--chunk_bytes=1000",
         "--direct_running_mode=multi_processing",
@@ -134,7 +134,9 @@ def test_commands_work_against_a_deployment(deployment):
 def test_status_bounds_every_scan_by_recorded_at(deployment):
     deployment.add_feed(columns=columns(n="int64"))
     deployment.load("n\n1\n")
-    deployment.site.tickets.create(Ticket(load=Load(delivery=deployment.deliver("t/b.csv", "n"), feed="t")))
+    Tickets(deployment.place.store).create(
+        Ticket(load=Load(delivery=deployment.deliver("t/b.csv", "n"), feed="t"))
+    )
     deployment.bigquery.requests.clear()
     status = deployment.json("status")
     assert [row["source_file"] for row in (*status["recent"], *status["open"])] == ["t/a.csv", "t/b.csv"]

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dropload_function.sweep import sweep_tickets
-from tests.function.harness import COLUMNS, csv, function, ids, job_count, outcomes, statuses
+from dropload.control.sweep import sweep_tickets
+from dropload.control.tickets import Tickets
+from tests.harness import COLUMNS, csv, function, ids, job_count, outcomes, statuses
 from tests.support import Project, corpus, wait_for
 
 
@@ -25,14 +26,14 @@ def shared(tmp_path_factory):
 
 def outcome(server, name):
     def recorded():
-        with server.project.site.warehouse.session() as session:
+        with server.project.place.warehouse.session() as session:
             return next(session.select("SELECT * FROM `_loads` WHERE source_file = @n", {"n": name}), None)
 
     return wait_for(recorded)
 
 
 def unmatched(server):
-    return {record.delivery.name: record for record in server.project.site.tickets.unmatched()}
+    return {record.delivery.name: record for record in Tickets(server.project.place.store).unmatched()}
 
 
 @pytest.mark.parametrize("structured", [False, True])
@@ -173,7 +174,7 @@ def test_function_takes_an_event_without_beam_arrow_or_duckdb(project):
         assert server.announce("t/a.csv") == 200
         assert server.logs("job_launched")
     imported = {line.split("|")[-1].strip() for line in server.stderr.read_text().splitlines()}
-    assert "dropload_function.launchers.process" in imported
+    assert "dropload.local.process" in imported
     assert not imported & {"apache_beam", "pyarrow", "numpy", "duckdb"}
 
 
@@ -181,9 +182,9 @@ def test_event_delivered_eight_times_loads_rows_once(project):
     project.drop("t/a.csv", csv(1, 2, 3))
     with function(project) as server, ThreadPoolExecutor(7) as pool:
         assert list(pool.map(lambda n: server.announce("t/a.csv", id=f"e{n}"), range(7))) == [200] * 7
-        wait_for(lambda: not sweep_tickets(project.site))
+        wait_for(lambda: not sweep_tickets(project.place))
         assert server.announce("t/a.csv") == 200
-        assert not project.site.tickets.open_ids()
+        assert not Tickets(project.place.store).open_ids()
     assert statuses(project) == [("t/a.csv", "loaded")]
     assert ids(project) == [1, 2, 3]
     assert job_count(project) == 1
@@ -195,7 +196,7 @@ def test_one_id_ties_event_job_log_and_rows_and_no_log_holds_a_cell(project):
     project.drop("t/b.csv", csv("private3", "private4"))
     with function(project) as server:
         assert [server.announce(name, id=name) for name in ("t/a.csv", "t/b.csv")] == [200, 200]
-        wait_for(lambda: not sweep_tickets(project.site))
+        wait_for(lambda: not sweep_tickets(project.place))
     assert statuses(project) == [("t/a.csv", "loaded"), ("t/b.csv", "refused")]
 
     [(load_id, job)] = project.rows("SELECT load_id, job FROM t JOIN _loads ON _load_id = load_id")

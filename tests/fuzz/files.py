@@ -9,7 +9,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tests.reading.dry import read
+from tests.core.dry import read
 
 EVERY_TYPE = {
     "string": "Zoë",

@@ -7,8 +7,8 @@ import numpy as np
 
 from dropload.formats.csv.dialect import Dialect
 from dropload.formats.csv.grid import Grid
+from tests.core.dry import read
 from tests.fuzz.reference import Record, records
-from tests.reading.dry import read
 
 TOKENS = ['"', '"', '""', ",", ",", "\n", "\n", "\r\n", "\r", " ", "a", "é", '","', '"a"', "\\", "\0"]
 TEXT = {"type": "string", "trim": False}

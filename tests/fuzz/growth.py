@@ -2,7 +2,7 @@
 
 import time
 
-from tests.reading.dry import read
+from tests.core.dry import read
 
 _UNITS = [
     *('"', '""', '"\n', '"a\n', '","\n', '",\n"', 'a"', 'a",', '" ', ' "', '"\r', '""\n', '\\"', "\\"),

@@ -6,7 +6,7 @@ from google.cloud.dataflow_v1beta3 import ContainerSpec, WorkerIPAddressConfigur
 
 from dropload import settings
 from dropload.feeds import load_feeds
-from dropload.warehouse.tables import DELIVERIES, LOADS, REJECTS, Field, tables_of
+from dropload.tables import DELIVERIES, LOADS, REJECTS, Field, tables_of
 from tests.infra.conftest import ROOT, Applied
 
 pytestmark = pytest.mark.infra

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
+from dropload.commit.history import outcomes
+from dropload.control.tickets import Ticket, Tickets
 from dropload.loads import Load
-from dropload.warehouse.history import outcomes
-from dropload.warehouse.tables import IS_LATEST
-from dropload_function.tickets import Ticket
-from tests.function.harness import COLUMNS
+from dropload.tables import IS_LATEST
+from tests.harness import COLUMNS
 
 MODES = ("append", "replace_file", "replace_table", "upsert")
 
@@ -17,8 +17,8 @@ def add_feed(project, mode):
     summary = {"table": f"{mode}_notes", "group_by": ["note"], "columns": [count]}
     keys = {"key": ["id"]} if mode == "upsert" else {"summaries": [summary]}
     project.add_feed(mode, write=mode, columns=COLUMNS, max_rejected=1, **keys)
-    with project.site.warehouse.session(write=True) as session:
-        session.prepare(project.site.feeds()[mode])
+    with project.place.warehouse.session(write=True) as session:
+        session.prepare(project.place.feeds()[mode])
 
 
 class Model:
@@ -88,14 +88,16 @@ def check_whole(session, mode):
         assert rows == recorded == counts("_load_id", "SUM(n)", f"`{mode}_notes`")
 
 
-def replay(site, outcome):
-    site.tickets.create(Ticket(load=Load(delivery=outcome.delivery, feed=outcome.feed, after=outcome.seq)))
+def replay(place, outcome):
+    Tickets(place.store).create(
+        Ticket(load=Load(delivery=outcome.delivery, feed=outcome.feed, after=outcome.seq))
+    )
 
 
-def replay_failed(site):
+def replay_failed(place):
     """What the person on call does. Returns how many there were."""
-    with site.warehouse.session() as session:
+    with place.warehouse.session() as session:
         failed = outcomes(session, f"TRUE {IS_LATEST} AND status = 'failed'")
     for outcome in failed:
-        replay(site, outcome)
+        replay(place, outcome)
     return len(failed)

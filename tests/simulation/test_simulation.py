@@ -14,14 +14,15 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from dropload.errors import Busy, PassingError, PermanentError
+from dropload.commit.committer import standing_loads
+from dropload.commit.history import outcomes
+from dropload.control.reconcile import reconcile, unloaded
+from dropload.control.routing import admit
+from dropload.control.sweep import sweep_tickets
+from dropload.control.tickets import Ticket, Tickets
+from dropload.errors import Busy, PermanentError, TransientError
 from dropload.loads import Load
-from dropload.warehouse.commit import standing_loads
-from dropload.warehouse.history import outcomes
-from dropload_function.intake import admit, receive
-from dropload_function.reconcile import reconcile, unloaded
-from dropload_function.sweep import sweep_tickets
-from dropload_function.tickets import Ticket
+from dropload_function.arrival import receive
 from tests.simulation.model import MODES, Model, add_feed, check_whole, replay, replay_failed
 from tests.simulation.world import World
 from tests.support import Project
@@ -62,10 +63,10 @@ class Simulation(RuleBasedStateMachine):
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory())
         project = Project(Path(folder), {"DROPLOAD_MAX_JOBS": "2"})
         add_feed(project, mode)
-        project.site.store.put(f"since/{mode}", b"%d" % (BORN.timestamp() * 1000))
-        self.session = self.cleanup.enter_context(project.site.warehouse.session(write=True))
+        project.place.store.put(f"since/{mode}", b"%d" % (BORN.timestamp() * 1000))
+        self.session = self.cleanup.enter_context(project.place.warehouse.session(write=True))
         self.world = World(project, self.session)
-        self.site, self.jobs = self.world.site, self.world.jobs
+        self.place, self.jobs = self.world.place, self.world.jobs
         self.rows = {}
         self.events = []
         self.staged = []  # Jobs that are about to commit.
@@ -109,9 +110,9 @@ class Simulation(RuleBasedStateMachine):
     def event_arrives(self, n, fault):
         for delivery in pick(self.events, n):
             with self.world.process(fault):
-                receive(self.site, delivery, "event")
+                receive(self.place, delivery, "event")
 
-    @rule(refusal=st.sampled_from([None, Busy(), PassingError(), PermanentError("Refused.")]))
+    @rule(refusal=st.sampled_from([None, Busy(), TransientError(), PermanentError("Refused.")]))
     def launches_are_refused(self, refusal):
         self.jobs.refusal = refusal
 
@@ -152,25 +153,25 @@ class Simulation(RuleBasedStateMachine):
     @rule(fault=sweep_faults)
     def sweep(self, fault):
         with self.world.process(fault):
-            sweep_tickets(self.site)
+            sweep_tickets(self.place)
 
     @rule(call=st.sampled_from(["launch", "transact", "is_running"]))
     def one_sweep_runs_within_another(self, call):
-        self.sweep((call, lambda: sweep_tickets(self.site)))
+        self.sweep((call, lambda: sweep_tickets(self.place)))
 
     @rule(fault=faults("pin", "create", "put"))
     def bucket_is_compared(self, fault):
         with self.world.process(fault):
-            reconcile(self.site, float("inf"), force=True)
+            reconcile(self.place, float("inf"), force=True)
 
     @rule()
     def closed_tickets_expire(self):
-        self.site.store.clear("tickets/closed/")
+        self.place.store.clear("tickets/closed/")
 
     @rule(n=picks)
     def replay(self, n):
         for latest in pick({o.delivery_id: o for o in self.history()}.values(), n):
-            replay(self.site, latest)
+            replay(self.place, latest)
             self.model.offer(latest.delivery, self.rows[latest.delivery_id])
 
     @rule(n=picks, fault=sweep_faults)
@@ -181,27 +182,27 @@ class Simulation(RuleBasedStateMachine):
         for loaded in pick(standing_loads(history), n) if self.mode in ("append", "replace_file") else []:
             after = max(o.seq for o in history if o.delivery_id == loaded.delivery_id)
             undo = Load(delivery=loaded.delivery, feed=self.mode, after=after, undo=True)
-            self.site.tickets.create(Ticket(load=undo))
+            Tickets(self.place.store).create(Ticket(load=undo))
             self.model.undo(loaded.delivery, self.rows[loaded.delivery_id])
             self.sweep(fault)
             self.comes_to_rest()
 
     @rule()
     def backfill(self):
-        for delivery in unloaded(self.site, self.site.store.deliveries()):
-            admit(self.site, delivery, self.site.feeds()[self.mode])
+        for delivery in unloaded(self.place, self.place.store.deliveries()):
+            admit(self.place, delivery, self.place.feeds()[self.mode])
             self.model.offer(delivery, self.rows[delivery.id])
 
     def comes_to_rest(self):
         self.jobs.refusal = None
-        reconcile(self.site, float("inf"), force=True)
+        reconcile(self.place, float("inf"), force=True)
         for _ in range(50):
             self.jobs.finish_all()
-            if not sweep_tickets(self.site) and not replay_failed(self.site):
+            if not sweep_tickets(self.place) and not replay_failed(self.place):
                 break
-        assert not self.site.tickets.open_ids()
+        assert not Tickets(self.place.store).open_ids()
         self.model.check(self.session)
-        assert self.site.tickets.unmatched_ids() == self.rows.keys() - self.model.offered
+        assert Tickets(self.place.store).unmatched_ids() == self.rows.keys() - self.model.offered
 
     def teardown(self):
         with self.cleanup:
@@ -209,7 +210,7 @@ class Simulation(RuleBasedStateMachine):
             for job in self.staged:
                 list(job)
             self.model.check(self.session)
-            assert not list(self.site.store.keys("staging/"))
+            assert not list(self.place.store.keys("staging/"))
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -1,10 +1,9 @@
-"""A site whose seams can be made to fail, and to lose their replies."""
+"""A place whose seams can be made to fail, and to lose their replies."""
 
 from contextlib import contextmanager, suppress
 
-from dropload.errors import CommitConflict, PassingError
-from dropload_function.tickets import Tickets
-from tests.function.harness import Bucket, HeldLauncher, Intercepted
+from dropload.errors import CommitConflict, TransientError
+from tests.harness import Bucket, HeldLauncher, Intercepted
 
 
 class Killed(BaseException):
@@ -13,13 +12,12 @@ class Killed(BaseException):
 
 class World:
     def __init__(self, project, session):
-        self.site, self._session = project.site, session
-        self.bucket, self.jobs = Bucket(project), HeldLauncher(project.site)
+        self.place, self._session = project.place, session
+        self.bucket, self.jobs = Bucket(project), HeldLauncher(project.place)
         self.faults = {}
-        self.site.store = Intercepted(self.bucket, self._around)
-        self.site.tickets = Tickets(self.site.store)
-        self.site.launcher = Intercepted(self.jobs, self._around)
-        self.site.warehouse = self
+        self.place.store = Intercepted(self.bucket, self._around)
+        self.place.launcher = Intercepted(self.jobs, self._around)
+        self.place.warehouse = self
 
     @contextmanager
     def session(self, *, write=False):
@@ -36,12 +34,12 @@ class World:
             call()
         if fault.startswith("dies"):
             raise Killed
-        raise (CommitConflict if name == "transact" else PassingError)("No reply.")
+        raise (CommitConflict if name == "transact" else TransientError)("No reply.")
 
     @contextmanager
     def process(self, fault=None):
         """Some process's work. The fault is a call at a seam, and what befalls the first one."""
         self.faults = dict([fault] if fault else [])
-        with suppress(Killed, PassingError):
+        with suppress(Killed, TransientError):
             yield
         self.faults = {}

@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.function.harness import COLUMNS, csv, dev, ids, job_count
+from tests.harness import COLUMNS, csv, dev, ids, job_count
 from tests.support import Project
 
 FILES, MOST_JOBS, MOST_SECONDS = 1_000, 30, 180

@@ -17,10 +17,11 @@ from pathlib import Path
 
 import requests
 
+from dropload.control.sweep import sweep_tickets
+from dropload.control.tickets import Tickets
 from dropload.logs import log_to
 from dropload_function.event import make_event
-from dropload_function.sweep import sweep_tickets
-from tests.function.harness import csv, function, job_pids
+from tests.harness import csv, function, job_pids
 from tests.simulation.model import MODES, Model, add_feed, check_whole, replay_failed
 from tests.support import Project, wait_for
 
@@ -30,7 +31,7 @@ TARGETS = ("the function", "a job", "a job in its commit")
 
 class Chaos:
     def __init__(self, project, seed):
-        self.project, self.site, self.random = project, project.site, random.Random(seed)
+        self.project, self.place, self.random = project, project.place, random.Random(seed)
         self.function = function(project)
         self.models = {mode: Model(mode) for mode in MODES}
         self.unacknowledged, self.deliveries = [], []
@@ -48,15 +49,15 @@ class Chaos:
                     while not self.kill_job(in_commit=target == "a job in its commit"):
                         self.upload()
                 self.tally[f"kills of {target}"] += 1
-                with self.site.warehouse.session() as session:
+                with self.place.warehouse.session() as session:
                     for mode in MODES:
                         check_whole(session, mode)
                 print(f"{kill + 1} of {kills} kills", end="\r", file=sys.stderr)
             wait_for(self.comes_to_rest, 900)
-        with self.site.warehouse.session() as session:
+        with self.place.warehouse.session() as session:
             for model in self.models.values():
                 model.check(session)
-        assert not list(self.site.store.keys("staging/"))
+        assert not list(self.place.store.keys("staging/"))
         self.tally["files"] = len(self.deliveries)
         self.tally["rows"] = sum(len(model.rows()) for model in self.models.values())
         return self.tally
@@ -92,7 +93,7 @@ class Chaos:
     def kill_job(self, in_commit):
         """False if no job lived long enough."""
         self.send_events()
-        sweep_tickets(self.site)
+        sweep_tickets(self.place)
         pids = job_pids(self.project)
         if in_commit:
             # Not always at the first commit, or no job would ever get past it.
@@ -116,11 +117,11 @@ class Chaos:
 
     def comes_to_rest(self):
         self.send_events()
-        sweep_tickets(self.site)
-        if self.unacknowledged or self.site.tickets.open_ids() or job_pids(self.project):
+        sweep_tickets(self.place)
+        if self.unacknowledged or Tickets(self.place.store).open_ids() or job_pids(self.project):
             time.sleep(0.5)
             return False
-        self.tally["failed loads replayed"] += (replayed := replay_failed(self.site))
+        self.tally["failed loads replayed"] += (replayed := replay_failed(self.place))
         return not replayed
 
 

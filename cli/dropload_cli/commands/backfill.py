@@ -2,15 +2,15 @@ from typing import Annotated
 
 import typer
 
+from dropload.control.reconcile import unloaded
+from dropload.control.routing import admit, route
+from dropload.control.tickets import in_parallel
 from dropload.feeds import Feed, pick_feed
 from dropload.loads import Delivery, Load
 from dropload_cli import outcomes, terminal
 from dropload_cli.options import FeedName, Wait
-from dropload_cli.place import open_site
 from dropload_cli.terminal import count, say
-from dropload_function.intake import admit, route
-from dropload_function.reconcile import unloaded
-from dropload_function.tickets import in_parallel
+from dropload_cli.where import open_place
 
 
 def backfill(
@@ -20,11 +20,11 @@ def backfill(
     wait: Wait = True,
 ) -> None:
     """Load the files in the bucket that were never loaded, such as those older than their feed."""
-    site = open_site()
-    feeds = site.feeds()
+    place = open_place()
+    feeds = place.feeds()
     wanted = [pick_feed(feeds, feed)] if feed else list(feeds.values())
     routed: list[tuple[Delivery, Feed]] = []
-    for delivery in unloaded(site, site.store.deliveries(prefix)):
+    for delivery in unloaded(place, place.store.deliveries(prefix)):
         taker = route(delivery.name, feeds)
         if isinstance(taker, Feed) and taker in wanted:
             routed.append((delivery, taker))
@@ -34,8 +34,8 @@ def backfill(
         say(f"{count(len(routed), 'file')} to load.")
         return
 
-    outcomes.prepare_tables(site, {taker.name for _, taker in routed})
+    outcomes.prepare_tables(place, {taker.name for _, taker in routed})
     with terminal.progress("Writing tickets") as bar:
-        for done, _ in enumerate(in_parallel(lambda pair: admit(site, *pair), routed), 1):
+        for done, _ in enumerate(in_parallel(lambda pair: admit(place, *pair), routed), 1):
             bar.update(done, len(routed), "Writing tickets")
-    outcomes.finish(site, [Load(delivery=delivery, feed=taker.name) for delivery, taker in routed], wait)
+    outcomes.finish(place, [Load(delivery=delivery, feed=taker.name) for delivery, taker in routed], wait)

@@ -3,17 +3,17 @@ from typing import Annotated, Any
 
 import typer
 
+from dropload.commit.committer import Findings
 from dropload.feeds.folder import read_feed
 from dropload.loads import FAULTY
-from dropload.warehouse import Row
-from dropload.warehouse.commit import Verdict
+from dropload.seams import Row
 from dropload_cli import terminal
 from dropload_cli.commands.rejects import show_groups
 from dropload_cli.options import Format, View
 from dropload_cli.outcomes import headline
-from dropload_cli.place import open_site
 from dropload_cli.routing import feed_for, name_of
 from dropload_cli.terminal import say
+from dropload_cli.where import open_place
 
 
 def check(
@@ -27,51 +27,53 @@ def check(
     """Read a file as a load would, and change nothing."""
     from dropload.steps.dry_run import dry_run, scratch_copy
 
-    site = open_site()
-    name = name_of(file, site)
+    place = open_place()
+    name = name_of(file, place)
     if feed and feed.endswith(".yaml"):
         chosen, folder = read_feed(Path(feed)), Path(feed).parent
     else:
-        chosen, folder = feed_for(file, site, feed), site.feeds_folder
+        chosen, folder = feed_for(file, place, feed), place.feeds_folder
     with scratch_copy(file, name) as scratch:
-        verdict = dry_run(scratch, chosen, folder.resolve())
-        first_rows, groups = _first_rows(verdict, chosen.name, rows), _reject_groups(verdict)
+        findings = dry_run(scratch, chosen, folder.resolve())
+        first_rows, groups = _first_rows(findings, chosen.name, rows), _reject_groups(findings)
 
     if format == "json":
-        counts = {key: value for key, value in vars(verdict).items() if key not in ("staged", "content_hash")}
+        counts = {
+            key: value for key, value in vars(findings).items() if key not in ("staged", "content_hash")
+        }
         print(terminal.to_json(counts | {"rows": first_rows, "rejects": groups}, indent=2))
     else:
-        say(f"{name} -> {chosen.name}: {headline(verdict)} (a dry run)")
-        if verdict.message:
-            say(f"  {verdict.message}")
+        say(f"{name} -> {chosen.name}: {headline(findings)} (a dry run)")
+        if findings.message:
+            say(f"  {findings.message}")
         if first_rows:
             say()
             terminal.table(list(first_rows[0]), [list(row.values()) for row in first_rows])
         if groups:
             say()
             show_groups(groups)
-    if verdict.status in FAULTY:
+    if findings.status in FAULTY:
         raise typer.Exit(1)
 
 
-def _staged(verdict: Verdict, table: str) -> Any:
+def _staged(findings: Findings, table: str) -> Any:
     import pyarrow.parquet as pq
 
-    return (pq.ParquetFile(address).read() for address in verdict.staged.get(table, ()))
+    return (pq.ParquetFile(address).read() for address in findings.staged.get(table, ()))
 
 
-def _first_rows(verdict: Verdict, table: str, count: int) -> list[Row]:
+def _first_rows(findings: Findings, table: str, count: int) -> list[Row]:
     rows: list[Row] = []
-    for staged in _staged(verdict, table):
+    for staged in _staged(findings, table):
         if len(rows) >= count:
             break
         rows += staged.slice(0, count - len(rows)).to_pylist()
     return rows
 
 
-def _reject_groups(verdict: Verdict) -> list[Row]:
+def _reject_groups(findings: Findings) -> list[Row]:
     groups: dict[tuple[str, str], Row] = {}
-    for staged in _staged(verdict, "_rejects"):
+    for staged in _staged(findings, "_rejects"):
         for at, key in enumerate(
             zip(staged["column_name"].to_pylist(), staged["reason"].to_pylist(), strict=True)
         ):

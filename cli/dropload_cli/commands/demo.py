@@ -5,11 +5,11 @@ from importlib.resources import files
 from pathlib import Path
 
 from dropload.loads import Load
-from dropload.store.landing import BUCKET
+from dropload.local.landing import BUCKET
+from dropload.places import Place
 from dropload_cli import outcomes, terminal
-from dropload_cli.place import local_home, open_site
 from dropload_cli.terminal import say
-from dropload_function.site import Site
+from dropload_cli.where import local_home, open_place
 
 _SAMPLES = {"customers/spend.csv": "customer_spend", "covid/cases.csv": "covid_cases"}
 _QUERIES = (
@@ -27,31 +27,31 @@ def demo() -> None:
     examples = files("dropload_examples")
     usual_home = local_home()
     os.environ["DROPLOAD_FEEDS"] = str(examples / "feeds")
-    home = usual_home / "demo" if _holds_other_data(open_site(), usual_home) else usual_home
+    home = usual_home / "demo" if _holds_other_data(open_place(), usual_home) else usual_home
     with serve_function(home, 0) as address:
-        site, loads = open_site(), []
+        place, loads = open_place(), []
         for name, feed in _SAMPLES.items():
             target = home / BUCKET / name
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(str(examples / "samples" / name), target)
-            loads.append(Load(delivery=site.store.describe(name), feed=feed))
+            loads.append(Load(delivery=place.store.describe(name), feed=feed))
             terminal.note(f"Dropped {name} in the bucket, and sent its event to the function.")
             post_event(address, loads[-1].delivery)
-        results = outcomes.await_outcomes(site, loads)
+        results = outcomes.await_outcomes(place, loads)
     say()
-    outcomes.show(site, results)
+    outcomes.show(place, results)
     flag = "" if home == usual_home else f" --home {_shown(home)}"
     for sql in _QUERIES:
         say()
         say(f'$ dropload query{flag} "{sql}"')
-        headers, *rows = site.warehouse.query(sql)
+        headers, *rows = place.warehouse.query(sql)
         terminal.table(headers, rows)
-    write_report(site, home / "report.html")
+    write_report(place, home / "report.html")
     say()
     say(f"Open the report: {_shown(home / 'report.html')}")
 
 
-def _holds_other_data(site: Site, home: Path) -> bool:
+def _holds_other_data(place: Place, home: Path) -> bool:
     """The samples must never replace or join someone's own rows."""
     examples = files("dropload_examples") / "samples"
     samples = {name: (examples / name).read_bytes() for name in _SAMPLES}
@@ -61,7 +61,7 @@ def _holds_other_data(site: Site, home: Path) -> bool:
     hashes = [hashlib.sha256(data).hexdigest() for data in samples.values()]
     sql = """SELECT 1 FROM `_loads`
         WHERE NOT (COALESCE(content_hash, '') IN UNNEST(@hashes) AND source_file IN UNNEST(@names))"""
-    with site.warehouse.session() as session:
+    with place.warehouse.session() as session:
         return any(session.select(sql, {"hashes": hashes, "names": list(samples)}))
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from dropload_cli import terminal
-from dropload_cli.place import open_site
 from dropload_cli.spreadsheet import write_csv
+from dropload_cli.where import open_place
 
 
 class QueryFormat(StrEnum):
@@ -22,7 +22,7 @@ def query(
     ] = QueryFormat.table,
 ) -> None:
     """Read the warehouse."""
-    rows = open_site().warehouse.query(sql)
+    rows = open_place().warehouse.query(sql)
     if format == "csv":
         write_csv(sys.stdout, rows)
         return

@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from dropload.feeds import pick_feed
-from dropload.warehouse import Row
+from dropload.seams import Row
 from dropload_cli import overview, terminal
 from dropload_cli.options import FeedName, Format, Since, Subject, View
-from dropload_cli.place import open_site
 from dropload_cli.spreadsheet import write_csv
 from dropload_cli.terminal import count, say
+from dropload_cli.where import open_place
 
 _EXPORTED = ("source_file", "line", "column_name", "reason", "message", "raw")
 
@@ -26,11 +26,11 @@ def rejects(
     format: Format = View.table,
 ) -> None:
     """Show why rows were rejected, by column and reason."""
-    site = open_site()
+    place = open_place()
     if feed:
-        pick_feed(site.feeds(), feed)
+        pick_feed(place.feeds(), feed)
     scope = overview.Scope.of(since, feed, subject)
-    with site.warehouse.session() as session:
+    with place.warehouse.session() as session:
         if subject and not any(session.select(f"{scope.loads} LIMIT 1", scope.values)):
             raise scope.unknown()
         groups = overview.reject_groups(session, scope)

@@ -5,8 +5,8 @@ import typer
 
 from dropload_cli.options import FeedName, Since
 from dropload_cli.overview import Scope
-from dropload_cli.place import open_site
 from dropload_cli.terminal import say
+from dropload_cli.where import open_place
 
 
 def report(
@@ -17,5 +17,5 @@ def report(
     """Write one HTML page, which works offline: feed health, loads, rejects and summaries."""
     from dropload_cli.page import write_report
 
-    write_report(open_site(), output, Scope.of(since, feed))
+    write_report(open_place(), output, Scope.of(since, feed))
     say(f"Wrote {output}")

@@ -10,14 +10,14 @@ import typer
 
 from dropload import limits
 from dropload.batch import Batch
-from dropload.errors import PassingError, UsageError
+from dropload.control.tickets import Ticket, Tickets
+from dropload.errors import TransientError, UsageError
 from dropload.loads import Load, short_hash
+from dropload.local.process import ProcessLauncher
+from dropload.places import Place
 from dropload_cli import outcomes, terminal
-from dropload_cli.place import open_site
 from dropload_cli.routing import bucket_name, feed_for, name_of
-from dropload_function.launchers.process import ProcessLauncher
-from dropload_function.site import Site
-from dropload_function.tickets import Ticket
+from dropload_cli.where import open_place
 
 _STILL_OPEN = "Nothing is half loaded. `dropload sweep` finishes what is left."
 
@@ -38,32 +38,32 @@ def run(
     beam_arguments = arguments[len(files) :]
     if not files:
         raise UsageError("Give the files first, and any options for Beam after them.")
-    site = open_site()
-    names = [name_of(file, site) for file in files]
-    feeds = [feed_for(file, site, feed) for file in files]
+    place = open_place()
+    names = [name_of(file, place) for file in files]
+    feeds = [feed_for(file, place, feed) for file in files]
 
     def deliver(names: list[str]) -> list[Load]:
-        outcomes.prepare_tables(site, {feed.name for feed in feeds})
-        deliveries = map(site.store.deliver, files, names)
+        outcomes.prepare_tables(place, {feed.name for feed in feeds})
+        deliveries = map(place.store.deliver, files, names)
         return [Load(delivery=d, feed=feed.name) for d, feed in zip(deliveries, feeds, strict=True)]
 
-    if isinstance(site.launcher, ProcessLauncher):
+    if isinstance(place.launcher, ProcessLauncher):
         with ThreadPoolExecutor(1) as pool:  # The files are copied while Beam is imported.
             loads = pool.submit(deliver, names)
             from dropload_pipeline.template import check_beam_arguments
         if beam_arguments:
             check_beam_arguments(beam_arguments)
-        _run_here(site, site.launcher, loads.result(), beam_arguments, chunk_bytes)
+        _run_here(place, place.launcher, loads.result(), beam_arguments, chunk_bytes)
     elif beam_arguments:
         raise UsageError("In a deployment, Beam's options come from Terraform.")
     else:
-        uploaded = deliver([bucket_name(file, feed, site) for file, feed in zip(files, feeds, strict=True)])
+        uploaded = deliver([bucket_name(file, feed, place) for file, feed in zip(files, feeds, strict=True)])
         terminal.note("Uploaded. A Dataflow job takes some minutes to start; Ctrl-C doesn't stop it.")
-        outcomes.show(site, outcomes.await_outcomes(site, uploaded, sweeping=False))
+        outcomes.show(place, outcomes.await_outcomes(place, uploaded, sweeping=False))
 
 
 def _run_here(
-    site: Site, launcher: ProcessLauncher, loads: list[Load], beam_arguments: list[str], chunk_bytes: int
+    place: Place, launcher: ProcessLauncher, loads: list[Load], beam_arguments: list[str], chunk_bytes: int
 ) -> None:
     from dropload_pipeline.template import run_job
 
@@ -84,14 +84,14 @@ def _run_here(
                 bar.update(done, total, "Checking chunks" if done < total else "Committing")
 
         for load in loads:
-            site.tickets.create(Ticket(load=load, attempts=1, job=job))
+            Tickets(place.store).create(Ticket(load=load, attempts=1, job=job))
         arguments = [f"--job_name={job.name}", *beam_arguments]
         try:
             with terminal.listening(follow):
                 run_job(
-                    Batch.of(loads, site.feeds()),
-                    site.settings,
-                    site.feeds_folder.resolve(),
+                    Batch.of(loads, place.feeds()),
+                    place.settings,
+                    place.feeds_folder.resolve(),
                     arguments,
                     chunk_bytes,
                 )
@@ -103,14 +103,14 @@ def _run_here(
         except Exception as error:
             causes = causes or {"": str(error)}
 
-    results = outcomes.answers(site, loads)
+    results = outcomes.answers(place, loads)
     finished = {outcome.load_id for outcome in results}
     for load in loads:
         if load.id in finished:
-            site.tickets.close(load)
+            Tickets(place.store).close(load)
         else:
             terminal.note(f"{load.delivery.name} wasn't loaded: {causes.get(load.id) or causes.get('')}")
-    site.expire()
-    outcomes.show(site, results)
+    Tickets(place.store).expire_work()
+    outcomes.show(place, results)
     if len(results) < len(loads):
-        raise PassingError(_STILL_OPEN)
+        raise TransientError(_STILL_OPEN)

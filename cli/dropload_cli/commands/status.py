@@ -1,10 +1,10 @@
 from typing import Any
 
-from dropload.warehouse import Row
+from dropload.seams import Row
 from dropload_cli import overview, terminal
 from dropload_cli.options import FeedName, Format, Since, Subject, View
-from dropload_cli.place import open_site
 from dropload_cli.terminal import say, when
+from dropload_cli.where import open_place
 
 _SHOWN = 20
 _FEED_COLUMNS = ("feed", "last_arrival", "files", "rows_loaded", "rows_rejected", "open", "health")
@@ -22,7 +22,7 @@ def status(
 ) -> None:
     """Show each feed's health and what needs attention, or one file's whole history."""
     scope = overview.Scope.of(since, feed, subject)
-    found = overview.gather(open_site(), scope)
+    found = overview.gather(open_place(), scope)
     if subject and not (found["history"] or found["open"] or found["unmatched"]):
         raise scope.unknown()
     if format == "json":

@@ -7,19 +7,19 @@ from pathlib import Path
 import jinja2
 from plotly.offline import get_plotlyjs
 
+from dropload.places import Place
 from dropload_cli import overview, terminal
 from dropload_cli.page.charts import loads_chart, rejects_chart, summary_charts
-from dropload_function.site import Site
 
 
-def write_report(site: Site, path: Path, scope: overview.Scope | None = None) -> None:
+def write_report(place: Place, path: Path, scope: overview.Scope | None = None) -> None:
     scope = scope or overview.Scope.of()
-    found = overview.gather(site, scope)
+    found = overview.gather(place, scope)
     loaded = {row["feed"] for row in found["feeds"] if row["last_arrival"]}
-    with site.warehouse.session() as session:
+    with place.warehouse.session() as session:
         rejects = overview.reject_groups(session, scope)
         charts = [
-            *(chart for name in sorted(loaded) for chart in summary_charts(session, site.feeds()[name])),
+            *(chart for name in sorted(loaded) for chart in summary_charts(session, place.feeds()[name])),
             *loads_chart(session, scope),
             *rejects_chart(rejects),
         ]

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from dropload.feeds import Feed, Summary
-from dropload.warehouse import Row, Session
+from dropload.seams import Row, Session
 from dropload_cli.overview import Scope
 from dropload_cli.terminal import plain, safe
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from dropload.arrays import Mask, Numbers, arrow_schema
 from dropload.errors import Refusal
 from dropload.limits import MIB, RECORD_BYTES
-from dropload.warehouse.tables import REJECTS, staged_fields
+from dropload.tables import REJECTS, staged_fields
 
 REJECT_SCHEMA = arrow_schema(staged_fields(REJECTS))
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cache
 
 from dropload import limits
-from dropload.errors import PassingError
+from dropload.errors import TransientError
 
 Span = tuple[int, int]
 
@@ -58,7 +58,7 @@ def search(expression: str, text: str) -> Span | None:
         helper.communicate()
     if helper.returncode == -signal.SIGPROF:
         raise Backtracking
-    raise PassingError(f"The process that runs regular expressions ended with {helper.returncode}.")
+    raise TransientError(f"The process that runs regular expressions ended with {helper.returncode}.")
 
 
 @cache

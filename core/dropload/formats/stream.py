@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from dropload import limits
-from dropload.errors import PassingError, Refusal
+from dropload.errors import Refusal, TransientError
 from dropload.feeds.names import extension
 from dropload.formats.lines import count_lines, whole_lines
 from dropload.loads import Delivery
@@ -88,7 +88,7 @@ class _Decompressed(io.RawIOBase):
             return int(self._stream.readinto(buffer))
         except OSError as error:
             if error.errno:  # The disk's fault, not the file's.
-                raise PassingError(str(error)) from error
+                raise TransientError(str(error)) from error
             raise Refusal("damaged", f"The {self._codec} data is cut short or damaged: {error}") from error
 
 

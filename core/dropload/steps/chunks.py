@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import google_crc32c
 
-from dropload.errors import PassingError
+from dropload.errors import TransientError
 from dropload.formats.layout import Chunk
 from dropload.loads import Delivery
-from dropload.store import Store
+from dropload.seams import Store
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class ChunkAddress:
         else:
             data = store.get(self.place)
         if data is None or google_crc32c.value(data) != self.checksum:
-            raise PassingError(f"The chunk at line {self.first_line} isn't what was planned.")
+            raise TransientError(f"The chunk at line {self.first_line} isn't what was planned.")
         return Chunk(data, self.first_line)
 
 

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dropload import limits
-from dropload.errors import PassingError
+from dropload.commit.committer import Findings
+from dropload.errors import TransientError
 from dropload.feeds import Feed
 from dropload.loads import Delivery, Load
+from dropload.local.folder import FolderStore
+from dropload.seams import Store
 from dropload.steps.faults import Interruption
 from dropload.steps.judge import judge
 from dropload.steps.plan import plan_load
 from dropload.steps.review import StagedFile, stage_file
-from dropload.store import Store
-from dropload.store.folder import FolderStore
-from dropload.warehouse.commit import Verdict
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,15 @@ def scratch_copy(file: Path, name: str) -> Iterator[Scratch]:
         yield Scratch(store, store.deliver(file, name))
 
 
-def dry_run(scratch: Scratch, feed: Feed, transforms: Path, chunk_bytes: int = limits.CHUNK_BYTES) -> Verdict:
-    """The verdict's staged files last as long as the scratch copy."""
+def dry_run(
+    scratch: Scratch, feed: Feed, transforms: Path, chunk_bytes: int = limits.CHUNK_BYTES
+) -> Findings:
+    """The findings' staged files last as long as the scratch copy."""
     load = Load(delivery=scratch.delivery, feed=feed.name)
-    verdict = judge(stage_all(load, feed, scratch.store, transforms, chunk_bytes), scratch.store, transforms)
-    if isinstance(verdict, Interruption):
-        raise PassingError(verdict.cause)
-    return verdict
+    findings = judge(stage_all(load, feed, scratch.store, transforms, chunk_bytes), scratch.store, transforms)
+    if isinstance(findings, Interruption):
+        raise TransientError(findings.cause)
+    return findings
 
 
 def stage_all(load: Load, feed: Feed, store: Store, transforms: Path, chunk_bytes: int) -> StagedFile:

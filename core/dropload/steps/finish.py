@@ -3,14 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
-from dropload.errors import PassingError
+from dropload.commit.committer import commit
+from dropload.errors import TransientError
 from dropload.loads import Outcome
+from dropload.seams import Store, Warehouse
 from dropload.steps.faults import Interruption, interruption
 from dropload.steps.judge import judge
 from dropload.steps.review import StagedFile
-from dropload.store import Store
-from dropload.warehouse import Warehouse
-from dropload.warehouse.commit import commit
 
 
 def finish_load(
@@ -18,14 +17,14 @@ def finish_load(
 ) -> Outcome | Interruption:
     plan = file.plan
     try:
-        verdict = judge(file, store, transforms)
+        findings = judge(file, store, transforms)
         result = (
-            verdict
-            if isinstance(verdict, Interruption)
-            else commit(warehouse, plan.load, plan.feed, verdict, job)
+            findings
+            if isinstance(findings, Interruption)
+            else commit(warehouse, plan.load, plan.feed, findings, job)
         )
     except Exception as error:
         result = interruption(error, plan.load)
-    with suppress(PassingError):  # What is left expires.
+    with suppress(TransientError):  # What is left expires.
         store.clear(plan.folder)
     return result

@@ -6,28 +6,28 @@ from pathlib import Path
 from dropload import limits
 from dropload.checking.date_order import SHORT_YEAR
 from dropload.checking.times import FIRST_SHORT_YEAR
-from dropload.errors import LoadError, PassingError
+from dropload.commit.committer import Findings
+from dropload.errors import LoadError, TransientError
+from dropload.seams import Store
 from dropload.steps.faults import Interruption, Trouble
 from dropload.steps.review import StagedFile, with_layout_settled, with_notation_settled
-from dropload.store import Store
-from dropload.warehouse.commit import Verdict
-from dropload.warehouse.tables import REJECTS
+from dropload.tables import REJECTS
 
 
-def judge(file: StagedFile, store: Store, transforms: Path) -> Verdict | Interruption:
+def judge(file: StagedFile, store: Store, transforms: Path) -> Findings | Interruption:
     if len(file.chunks) != file.plan.chunk_count:
-        raise PassingError(f"The runner gathered {len(file.chunks)} of {file.plan.chunk_count} chunks.")
+        raise TransientError(f"The runner gathered {len(file.chunks)} of {file.plan.chunk_count} chunks.")
     try:
         file = with_layout_settled(file, store, transforms)
         notes = _layout_notes(file) if file.is_read else []
         file = with_notation_settled(file, store, transforms)
     except LoadError as refusal:
-        return Verdict.of_error(refusal)
+        return Findings.of_error(refusal)
     if error := _first_error(file):
-        return error if isinstance(error, Interruption) else Verdict.of_error(error)
+        return error if isinstance(error, Interruption) else Findings.of_error(error)
     message = " ".join(notes + _year_notes(file)) or None
     if not any(report.read for report in file.reports):
-        return Verdict.without_rows(file.plan.feed, message)
+        return Findings.without_rows(file.plan.feed, message)
     return _within_thresholds(_as_loaded(file, message, store), file)
 
 
@@ -63,24 +63,29 @@ def _year_notes(file: StagedFile) -> list[str]:
     ]
 
 
-def _as_loaded(file: StagedFile, message: str | None, store: Store) -> Verdict:
+def _as_loaded(file: StagedFile, message: str | None, store: Store) -> Findings:
     read = sum(report.read for report in file.reports)
     kept, rejected = sum(chunk.kept for chunk in file.chunks), sum(chunk.rejected for chunk in file.chunks)
     if kept and len(file.summaries) != len(file.plan.feed.summaries):
-        raise PassingError(
+        raise TransientError(
             f"The runner gathered {len(file.summaries)} of {len(file.plan.feed.summaries)} summaries."
         )
     staged: dict[str, list[str]] = {}
     for files in [chunk.files for chunk in file.chunks] + [summary.files for summary in file.summaries]:
         for table, key in files.items():
             staged.setdefault(table, []).append(store.address(key))
-    return Verdict(
+    return Findings(
         "loaded", None, message, read, kept, rejected, read - kept - rejected, file.plan.content_hash, staged
     )
 
 
-def _within_thresholds(verdict: Verdict, file: StagedFile) -> Verdict:
-    feed, read, kept, rejected = file.plan.feed, verdict.rows_read, verdict.rows_loaded, verdict.rows_rejected
+def _within_thresholds(findings: Findings, file: StagedFile) -> Findings:
+    feed, read, kept, rejected = (
+        file.plan.feed,
+        findings.rows_read,
+        findings.rows_loaded,
+        findings.rows_rejected,
+    )
     if not feed.allows(rejected, read):
         reason, why = (
             "too_many_rejects",
@@ -91,14 +96,14 @@ def _within_thresholds(verdict: Verdict, file: StagedFile) -> Verdict:
     elif kept < feed.min_rows:
         reason, why = "too_few_rows", f"The file has {kept:,} good rows, and min_rows is {feed.min_rows:,}."
     else:
-        return verdict
+        return findings
     first = next((f"The first is at {chunk.first_reject}" for chunk in file.chunks if chunk.rejected), None)
     return replace(
-        verdict,
+        findings,
         status="refused",
         reason=reason,
-        message=" ".join(filter(None, [why, first, verdict.message])),
+        message=" ".join(filter(None, [why, first, findings.message])),
         rows_loaded=0,
         rows_skipped=0,
-        staged={REJECTS.name: verdict.staged.get(REJECTS.name, [])[: limits.REFUSED_REJECTS]},
+        staged={REJECTS.name: findings.staged.get(REJECTS.name, [])[: limits.REFUSED_REJECTS]},
     )

@@ -20,9 +20,9 @@ from dropload.formats.parquet.reader import cut_parquet
 from dropload.formats.paths import path_values
 from dropload.formats.stream import Content
 from dropload.loads import Load
+from dropload.seams import Store, staging_folder
 from dropload.steps.chunks import ChunkAddress, StoredChunks
 from dropload.steps.faults import Trouble, trouble
-from dropload.store import Store, staging_folder
 
 _CUTTERS: dict[str, Cutter] = {"csv": cut_csv, "jsonl": cut_json_lines, "parquet": cut_parquet}
 

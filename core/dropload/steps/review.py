@@ -13,10 +13,10 @@ import pyarrow as pa
 from dropload.checking.evidence import added_up
 from dropload.checking.notation import settle
 from dropload.checking.summaries import merged_in_step
+from dropload.seams import Store
 from dropload.steps.chunks import ChunkAddress, StoredChunks
 from dropload.steps.plan import Plan
 from dropload.steps.stage import Report, StagedChunk, StagedSummary, stage_chunk, stage_summary
-from dropload.store import Store
 
 
 @dataclass(frozen=True)

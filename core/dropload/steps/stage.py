@@ -13,11 +13,11 @@ from dropload.checking.summaries import finish, merge, summarise
 from dropload.feeds import Summary
 from dropload.formats.left_out import LeftOut
 from dropload.logs import log
+from dropload.seams import Store
 from dropload.steps.chunks import ChunkAddress, fresh_key
 from dropload.steps.faults import Trouble, trouble
 from dropload.steps.plan import Plan
-from dropload.store import Store
-from dropload.warehouse.tables import REJECTS
+from dropload.tables import REJECTS
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,98 @@
+"""Writes the draft."""
+
+import re
+from collections import Counter
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+
+from dropload import limits
+from dropload.errors import TransientError
+from dropload.feeds import Feed, names
+from dropload.formats.headers import fold
+from dropload.formats.stream import Content
+from dropload.loads import Load
+from dropload.steps.dry_run import Scratch, stage_all
+from dropload.steps.faults import Interruption
+from dropload.steps.review import with_layout_settled
+from dropload_cli.drafting.headers import Headers, find_headers, valid_name
+from dropload_cli.drafting.types import Guess, guess_types
+
+_ASSUMED = 'A guess, which reads 1,250 as 1250. If it means 1.25, put "," here.'
+
+
+def draft_feed(scratch: Scratch, encoding: str) -> tuple[str, list[str]]:
+    """The feed's YAML, and what it could not settle."""
+    store, delivery = scratch.store, scratch.delivery
+    with store.open(delivery) as stored:
+        headers = find_headers(Content(stored, delivery), names.format_of(delivery.name), encoding)
+    columns, doubts = _columns(headers)
+    settings: dict[str, Any] = {} if encoding == "utf-8" else {"encoding": encoding}
+    if not headers.in_file:
+        settings["header"] = False
+        doubts.append("The first row looks like data, so the columns go by position. Give them names.")
+    basics = {"name": "draft", "match": _glob(delivery.name), "write": "append"}
+    feed = Feed.model_validate(basics | settings | {"columns": columns})
+
+    file = stage_all(Load(delivery=delivery, feed=feed.name), feed, store, Path(), limits.CHUNK_BYTES)
+    file = with_layout_settled(file, store, Path())
+    for error in filter(None, [file.plan.error, *(chunk.error for chunk in file.chunks)]):
+        raise TransientError(error.cause) if isinstance(error, Interruption) else error
+    layout = file.plan.layout
+    assert layout, "the file has a header"
+    records = (layout.read(chunk.address.fetch(delivery, store), feed).records for chunk in file.chunks)
+    guesses = guess_types(feed, records, layout.implies_point, delivery.created.year)
+
+    if assumed := any(guess.assumes_point for guess in guesses):
+        doubts.append(f"decimal: {_ASSUMED}")
+    lines = [
+        f"match: {_quoted(feed.match[0])}  # The objects that this feed takes.",
+        "write: append  # Or replace_file, replace_table, or upsert with a key.",
+        "max_rejected: 10%  # A file with more bad rows is refused.",
+        *(f"{key}: {'false' if value is False else _quoted(value)}" for key, value in settings.items()),
+        *([f'decimal: "."  # {_ASSUMED}'] if assumed else []),
+        "columns:  # Add required: true where a row without a value is a bad row.",
+    ]
+    for column, guess in zip(columns, guesses, strict=True):
+        if guess.note:
+            lines.append(f"  # {guess.note}")
+            doubts.append(f"{guess.name}: {guess.note}")
+        lines.append(_column_line(column, guess))
+    return "\n".join(lines) + "\n", doubts
+
+
+def _columns(headers: Headers) -> tuple[list[dict[str, Any]], list[str]]:
+    counts, alike = Counter(headers.names), Counter(map(fold, headers.names))
+    doubts = [
+        f"Left out {h!r}: the file has that header {n} times." for h, n in counts.items() if h and n > 1
+    ]
+    columns: dict[str, dict[str, Any]] = {}
+    for number, header in enumerate(headers.names, 1):
+        if header and counts[header] == 1:
+            name = valid_name(header, f"column_{number}")
+            if name in columns or (fold(name) != fold(header) and fold(name) in alike):
+                name = f"{name}_{number}"
+            needs_from = fold(name) != fold(header) or alike[fold(header)] > 1
+            columns[name] = {"name": name, "type": "string"} | ({"from": [header]} if needs_from else {})
+    return list(columns.values()), doubts
+
+
+def _column_line(column: dict[str, Any], guess: Guess) -> str:
+    name = guess.name
+    needs_quotes = re.fullmatch("[yn]|yes|no|on|off|true|false|null", name)
+    parts = [f"name: {_quoted(name) if needs_quotes else name}", f"type: {guess.type}"]
+    if "from" in column:
+        parts.append(f"from: [{_quoted(column['from'][0])}]")
+    if guess.null_values and guess.type != "string":
+        parts.append(f"null_values: [{', '.join(map(_quoted, sorted(guess.null_values)))}]")
+    return f"  - {{{', '.join(parts)}}}"
+
+
+def _glob(name: str) -> str:
+    folder = re.sub(r"[*?[]", r"[\g<0>]", PurePosixPath(name).parent.name)
+    return f"{folder}{'/' if folder else ''}*{names.extension(name)}"
+
+
+def _quoted(text: str) -> str:
+    return yaml.dump(text, default_style='"', allow_unicode=text.isprintable(), width=2**30).strip()

@@ -1,0 +1,40 @@
+"""`expect_every`: feeds whose file hasn't come."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+
+from dropload.commit.history import last_arrivals
+from dropload.control.tickets import Ticket, Tickets
+from dropload.feeds import Feed
+from dropload.logs import log
+from dropload.places import Place
+
+
+def arrivals(place: Place, since: datetime, tickets: Iterable[Ticket]) -> dict[str, datetime]:
+    """When each feed's newest file came, counting those still on their way in."""
+    with place.warehouse.session() as session:
+        latest = last_arrivals(session, since)
+    for load in (ticket.load for ticket in tickets):
+        latest[load.feed] = max(load.delivery.created, latest.get(load.feed, load.delivery.created))
+    return latest
+
+
+def is_overdue(place: Place, feed: Feed, latest: Mapping[str, datetime]) -> bool:
+    """A feed that has had no file yet counts from its own beginning."""
+    if not feed.interval:
+        return False
+    return datetime.now(UTC) - (latest.get(feed.name) or place.feed_created_at(feed.name)) > feed.interval
+
+
+def alert_overdue(place: Place) -> list[str]:
+    intervals = {feed: feed.interval for feed in place.feeds().values() if feed.interval}
+    if not intervals:
+        return []
+    latest = arrivals(
+        place, datetime.now(UTC) - max(intervals.values()), Tickets(place.store).open(most=2_000)
+    )
+    overdue = [feed for feed in intervals if is_overdue(place, feed, latest)]
+    for feed in overdue:
+        log("feed_overdue", logging.ERROR, feed=feed.name, expect_every=feed.expect_every)
+    return [feed.name for feed in overdue]

@@ -1,0 +1,1 @@
+"""The seams on Google Cloud. Only `dropload.places` imports these."""

@@ -1,0 +1,166 @@
+"""The store on Cloud Storage."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from io import RawIOBase
+from pathlib import Path
+from typing import Any
+
+import google_crc32c
+from google.api_core.exceptions import NotFound, PreconditionFailed
+from google.cloud.storage import Client
+from google.cloud.storage.exceptions import DataCorruption
+
+from dropload.errors import TransientError, gone
+from dropload.gcp.clients import CLIENT_ERRORS, client_arguments
+from dropload.limits import MIB
+from dropload.loads import Delivery
+from dropload.settings import Cloud
+
+_READ_BYTES = 32 * MIB
+
+
+@contextmanager
+def _translated(name: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except (*CLIENT_ERRORS, DataCorruption) as error:
+        if name is not None and isinstance(error, NotFound):
+            raise gone(name) from error
+        raise TransientError(f"Cloud Storage: {error}") from error
+
+
+class CloudStore:
+    def __init__(self, settings: Cloud) -> None:
+        self.bucket = settings.landing_bucket
+        self._settings = settings
+
+    @cached_property
+    def _client(self) -> Any:
+        return Client(self._settings.project, **client_arguments(self._settings.storage_endpoint))
+
+    def _landing(self, name: str, generation: int | None = None) -> Any:
+        return self._client.bucket(self.bucket).blob(name, generation=generation)
+
+    def _work(self, key: str) -> Any:
+        return self._client.bucket(self._settings.work_bucket).blob(key)
+
+    def _delivery(self, blob: Any) -> Delivery:
+        return Delivery(
+            bucket=self.bucket,
+            name=blob.name,
+            generation=blob.generation,
+            created=blob.time_created,
+            size=blob.size,
+        )
+
+    def pin(self, delivery: Delivery) -> Delivery:
+        return delivery  # The bucket keeps versions.
+
+    def describe(self, name: str, generation: int | None = None) -> Delivery:
+        with _translated(name):
+            blob = self._landing(name, generation)
+            blob.reload()
+        return self._delivery(blob)
+
+    def exists(self, delivery: Delivery) -> bool:
+        with _translated():
+            return bool(self._landing(delivery.name, delivery.generation).exists())
+
+    def deliver(self, file: Path, name: str) -> Delivery:
+        with _translated():
+            blob = self._landing(name)
+            blob.upload_from_filename(str(file), checksum="crc32c")
+        return self._delivery(blob)
+
+    def deliveries(self, prefix: str = "", start: str = "", *, old: bool = False) -> Iterator[Delivery]:
+        with _translated():
+            blobs = self._client.list_blobs(
+                self.bucket, prefix=prefix or None, start_offset=start or None, versions=old or None
+            )
+            yield from (self._delivery(blob) for blob in blobs if blob.name >= start)
+
+    def open(self, delivery: Delivery) -> RawIOBase:
+        with _translated(delivery.name):
+            blob = self._landing(delivery.name, delivery.generation)
+            blob.reload()
+        return _CheckedStream(self, self._delivery(blob), base64.b64decode(blob.crc32c))
+
+    def read_range(self, delivery: Delivery, start: int, length: int) -> bytes:
+        # Without raw_download, an object with Content-Encoding: gzip ignores the range.
+        with _translated(delivery.name):
+            blob = self._landing(delivery.name, delivery.generation)
+            return bytes(
+                blob.download_as_bytes(start=start, end=start + length - 1, raw_download=True, checksum=None)
+            )
+
+    def create(self, key: str, data: bytes) -> bool:
+        with _translated(), suppress(PreconditionFailed):
+            self._work(key).upload_from_string(data, if_generation_match=0, checksum="crc32c")
+            return True
+        return False
+
+    def put(self, key: str, data: bytes) -> None:
+        with _translated():
+            self._work(key).upload_from_string(data, checksum="crc32c")
+
+    def get(self, key: str) -> bytes | None:
+        with _translated(), suppress(NotFound):
+            return bytes(self._work(key).download_as_bytes(checksum="crc32c"))
+        return None
+
+    def keys(self, folder: str) -> Iterator[str]:
+        with _translated():
+            yield from (b.name for b in self._client.list_blobs(self._settings.work_bucket, prefix=folder))
+
+    def delete(self, key: str) -> None:
+        with _translated(), suppress(NotFound):
+            self._work(key).delete()
+
+    def clear(self, folder: str) -> None:
+        for key in list(self.keys(folder)):
+            self.delete(key)
+
+    def address(self, key: str) -> str:
+        return f"gs://{self._settings.work_bucket}/{key}"
+
+    def expire(self, needed: set[str]) -> None:
+        """The buckets' lifecycle rules do this."""
+
+
+def read_object(address: str, project: str | None, endpoint: str | None) -> bytes:
+    """Read one gs:// object, before any settings are known."""
+    bucket, _, name = address.removeprefix("gs://").partition("/")
+    with _translated():
+        return bytes(
+            Client(project, **client_arguments(endpoint)).bucket(bucket).blob(name).download_as_bytes()
+        )
+
+
+class _CheckedStream(RawIOBase):
+    """Reads an object in ranges, and verifies its checksum, which `Blob.open` doesn't."""
+
+    def __init__(self, store: CloudStore, delivery: Delivery, crc32c: bytes) -> None:
+        self._store, self._delivery, self._expected = store, delivery, crc32c
+        self._checksum = google_crc32c.Checksum()
+        self._fetched = 0
+        self._unread = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        remaining = self._delivery.size - self._fetched
+        if remaining and not self._unread:
+            wanted = min(remaining, _READ_BYTES)
+            block = self._store.read_range(self._delivery, self._fetched, wanted)
+            self._checksum.update(block)
+            if len(block) != wanted or (wanted == remaining and self._checksum.digest() != self._expected):
+                raise TransientError(f"The download of {self._delivery.name} doesn't match its checksum.")
+            self._fetched += wanted
+            self._unread = memoryview(block)
+        count = min(len(buffer), len(self._unread))
+        buffer[:count], self._unread = self._unread[:count], self._unread[count:]
+        return count

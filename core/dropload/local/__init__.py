@@ -1,0 +1,1 @@
+"""The seams on one machine. Only `dropload.places` imports these."""

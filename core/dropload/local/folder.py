@@ -1,0 +1,135 @@
+"""The store on one machine."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import RawIOBase
+from pathlib import Path
+
+from dropload.errors import LoadError, TransientError, gone
+from dropload.limits import MIB
+from dropload.loads import Delivery
+from dropload.local.landing import BUCKET, QUIET_SECONDS, Landing, drafted
+
+DAY = 86_400
+# What the buckets' lifecycle rules do in a deployment.
+LIFETIMES = {"work/tickets/closed": 7 * DAY, "work/staging": DAY, "scratch": DAY, "jobs/logs": 30 * DAY}
+COPY_LIFETIME = 30 * DAY
+COPY_BYTES = 256 * MIB
+
+
+class FolderStore:
+    bucket = BUCKET
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.landing = Landing(home)
+        self._work = home / "work"
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise TransientError(f"Can't work in {self.home}: {error}.") from error
+
+    def pin(self, delivery: Delivery) -> Delivery:
+        with self._translated():
+            return self.landing.pin(delivery)
+
+    def describe(self, name: str, generation: int | None = None) -> Delivery:
+        with self._translated():
+            live = self.landing.live(name)
+        if generation not in (None, live.generation):
+            raise gone(name)
+        return self.pin(live)
+
+    def exists(self, delivery: Delivery) -> bool:
+        return (self.landing.copies / delivery.id).exists() or self.landing.holds(delivery)
+
+    def deliver(self, file: Path, name: str) -> Delivery:
+        with self._translated():
+            return self.landing.deliver(file, name)
+
+    def deliveries(self, prefix: str = "", start: str = "", *, old: bool = False) -> Iterator[Delivery]:
+        files = {n: stat for n, stat in self.landing.files().items() if n.startswith(prefix) and n >= start}
+        # A bucket lists only finished uploads, so give the newest file the time to prove itself one.
+        newest = max((stat.st_ctime for stat in files.values()), default=0)
+        time.sleep(min(max(newest + QUIET_SECONDS - time.time(), 0), QUIET_SECONDS))
+        for name in sorted(files):
+            with suppress(LoadError, FileNotFoundError):
+                if self.landing.is_complete(name):
+                    yield self.landing.live(name)
+
+    def open(self, delivery: Delivery) -> RawIOBase:
+        with self._translated():
+            return self.landing.copy_of(delivery).open("rb", buffering=0)
+
+    def read_range(self, delivery: Delivery, start: int, length: int) -> bytes:
+        with self.open(delivery) as file:
+            return os.pread(file.fileno(), length, start)
+
+    def create(self, key: str, data: bytes) -> bool:
+        with self._translated(), self._written(key, data) as draft:
+            try:
+                (self._work / key).hardlink_to(draft)
+            except FileExistsError:
+                return False
+        return True
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._translated(), self._written(key, data) as draft:
+            draft.replace(self._work / key)
+
+    @contextmanager
+    def _written(self, key: str, data: bytes) -> Iterator[Path]:
+        with drafted(self.home / "scratch") as draft:
+            draft.write_bytes(data)
+            (self._work / key).parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+
+    def get(self, key: str) -> bytes | None:
+        with self._translated(), suppress(FileNotFoundError):
+            return (self._work / key).read_bytes()
+        return None
+
+    def keys(self, folder: str) -> Iterator[str]:
+        for parent, children, names in os.walk(self._work / folder):
+            children.sort()
+            prefix = Path(parent).relative_to(self._work)
+            yield from (f"{prefix}/{name}" for name in sorted(names))
+
+    def delete(self, key: str) -> None:
+        with self._translated():
+            (self._work / key).unlink(missing_ok=True)
+
+    def clear(self, folder: str) -> None:
+        shutil.rmtree(self._work / folder, ignore_errors=True)
+
+    def address(self, key: str) -> str:
+        return str(self._work / key)
+
+    def expire(self, needed: set[str]) -> None:
+        now = time.time()
+        for folder, lifetime in LIFETIMES.items():
+            for path, stat in _newest_first(self.home / folder):
+                if now - stat.st_mtime > lifetime and path.name.split("-")[0] not in needed:
+                    shutil.rmtree(path, ignore_errors=True)
+                    path.unlink(missing_ok=True)
+        kept = 0
+        for path, stat in _newest_first(self.landing.copies):
+            if path.name not in needed:
+                if kept + stat.st_size > COPY_BYTES or now - stat.st_mtime > COPY_LIFETIME:
+                    path.unlink(missing_ok=True)
+                else:
+                    kept += stat.st_size
+
+
+def _newest_first(folder: Path) -> list[tuple[Path, os.stat_result]]:
+    found = []
+    for path in folder.glob("*"):
+        with suppress(FileNotFoundError):
+            found.append((path, path.stat()))
+    return sorted(found, key=lambda entry: -entry[1].st_mtime)

@@ -1,0 +1,147 @@
+"""What only BigQuery does."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
+
+from dropload.commit.committer import commit
+from dropload.errors import TransientError
+from dropload.gcp.bigquery import BigQueryWarehouse
+from dropload.loads import Load
+from dropload.steps.dry_run import stage_all
+from dropload.steps.faults import Interruption
+from dropload.steps.judge import judge
+from tests.cloud.bigquery import ABORTED
+from tests.cloud.loopback import Reply
+from tests.support import columns
+
+pytestmark = pytest.mark.cloud
+
+COMMIT = "BEGIN TRANSACTION"
+
+
+@pytest.fixture
+def deployment(deployment):
+    deployment.add_feed(columns=columns(n="int64"))
+    return deployment
+
+
+def assert_loaded_once(deployment):
+    assert deployment.rows("SELECT n, (SELECT COUNT(*) FROM _loads) FROM t") == [(1, 1)]
+
+
+class Racer(BigQueryWarehouse):
+    """Begins its first transaction together with the other racers."""
+
+    start = None
+
+    def transact(self, statements, values):
+        start, self.start = self.start, None
+        if start:
+            start.wait()
+        # A slow query keeps the transactions open together, as BigQuery's seconds would.
+        slow = "SELECT SUM(a * b) FROM UNNEST(GENERATE_ARRAY(1, 9000)) a, UNNEST(GENERATE_ARRAY(1, 9000)) b"
+        super().transact([slow, *statements], values)
+
+
+class RacerWithoutLock(Racer):
+    def _locking(self, lock):
+        return []
+
+
+def race(deployment, kind, name):
+    """Commit one delivery four times at once, and count its rows."""
+    place, started = deployment.place, threading.Event()
+    start = threading.Barrier(4, started.set, timeout=120)
+    load, feed = Load(delivery=deployment.deliver(name, "n\n1\n"), feed="t"), place.feeds()["t"]
+    findings = judge(
+        stage_all(load, feed, place.store, deployment.feeds, 1_000), place.store, deployment.feeds
+    )
+
+    # A passing fault in one racer's staging would leave the others waiting. The sweep would try again too.
+    @retry(retry=retry_if_exception_type(TransientError), stop=stop_after_attempt(3), reraise=True)
+    def run(_):
+        warehouse = kind(place.settings)
+        warehouse.start = None if started.is_set() else start
+        return commit(warehouse, load, feed, findings)
+
+    with ThreadPoolExecutor(4) as racers:
+        list(racers.map(run, range(4)))
+    return len(deployment.rows(f"SELECT n FROM t WHERE _load_id = '{load.id}'"))
+
+
+def test_race_doubles_rows_without_the_lock_and_not_with_it(deployment):
+    assert race(deployment, Racer, "t/locked.csv") == 1
+    assert any(race(deployment, RacerWithoutLock, f"t/{attempt}.csv") > 1 for attempt in range(5))
+
+
+def test_commit_whose_reply_is_lost_loads_rows_once(deployment):
+    fault = deployment.bigquery.fail(COMMIT, Reply.error(503), after_serving=True)
+    assert deployment.load("n\n1\n").status == "loaded"
+    assert not fault.left
+    assert_loaded_once(deployment)
+
+
+def test_staging_whose_reply_is_lost_loads_rows_once(deployment):
+    lost = Reply.error(503, reason="backendError")
+    faults = [deployment.bigquery.fail(p, lost, after_serving=True) for p in ("sourceUris", "expirationTime")]
+    assert deployment.load("n\n1\n").status == "loaded"
+    assert not any(fault.left for fault in faults)
+    assert_loaded_once(deployment)
+
+
+@pytest.mark.parametrize(
+    ("reason", "message"),
+    [
+        ("invalidQuery", ABORTED),
+        ("invalidQuery", "Could not serialize access to table p:d.t due to concurrent update"),
+        ("resourcesExceeded", "Too many DML statements outstanding against table p:d.t, limit is 20."),
+        ("jobBackendError", "The job encountered an error during execution."),
+    ],
+    ids=["aborted", "not serialized", "queue full", "backend"],
+)
+def test_commit_that_meets_a_conflict_or_a_passing_fault_runs_again(deployment, reason, message):
+    fault = deployment.bigquery.fail(COMMIT, Reply.error(400, message, reason))
+    assert deployment.load("n\n1\n").status == "loaded"
+    assert not fault.left
+    assert_loaded_once(deployment)
+
+
+def test_denied_commit_stops_at_once_and_leaves_no_staging_table(deployment):
+    denied = Reply.error(403, "Access Denied: Table p:d.transactions", "accessDenied")
+    deployment.bigquery.fail(COMMIT, denied)
+    result = deployment.load("n\n1\n")
+    assert isinstance(result, Interruption) and "Access Denied" in result.cause
+    assert [t.table_id for t in deployment.client.list_tables(deployment.settings.staging_dataset)] == [
+        "_lock_t"
+    ]
+
+
+def test_staging_tables_are_deleted_and_would_expire(deployment):
+    deployment.add_feed(columns=columns(n="int64"), max_rejected="50%")
+    deployment.load("n\n1\nbad\n")
+    created = deployment.bigquery.posted("tables")
+    assert [0 < int(table["expirationTime"]) / 1000 - time.time() <= 86_401 for table in created] == [
+        True
+    ] * 2
+    left = deployment.client.list_tables(deployment.settings.staging_dataset)
+    assert [table.table_id for table in left] == ["_lock_t"]
+
+
+def test_names_travel_as_parameters_and_every_job_has_its_location(deployment):
+    deployment.load("n\n1\n", "t/telltale.csv")
+    assert not [sql for sql in deployment.bigquery.queries() if "telltale" in sql]
+    jobs = [job["jobReference"] for job in deployment.bigquery.posted("jobs")]
+    located = {request["location"] for request in (*jobs, *deployment.bigquery.posted("queries"))}
+    assert located == {deployment.settings.bigquery_location}
+
+
+def test_empty_lock_table_stops_the_commit(deployment):
+    lock = f"`{deployment.settings.staging_dataset}._lock_t`"
+    deployment.client.query_and_wait(f"CREATE TABLE {lock} (n INT64)")
+    result = deployment.load("n\n1\n")
+    assert isinstance(result, Interruption) and "lock table" in result.cause
+    assert deployment.rows("SELECT n FROM t") == []

@@ -1,0 +1,232 @@
+"""The function as a process on loopback, and a launcher whose jobs wait for the test."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import pytest
+import requests
+
+from dropload.batch import Batch
+from dropload.errors import Busy
+from dropload.limits import CHUNK_BYTES
+from dropload.loads import Delivery
+from dropload.seams import Job
+from dropload.steps.dry_run import stage_all
+from dropload.steps.finish import finish_load
+from dropload_function.event import FINALIZED
+from tests.support import BIN, ROOT, Project, columns, wait_for
+
+COLUMNS = columns(id={"type": "int64", "required": True}, note="string")
+
+
+@pytest.fixture(name="project")
+def project_with_a_feed(tmp_path):
+    """Has the feed `t`, and room for two jobs on any machine."""
+    project = Project(tmp_path, {"DROPLOAD_MAX_JOBS": "2"})
+    project.add_feed(columns=COLUMNS)
+    return project
+
+
+def csv(*ids, note="x"):
+    return "id,note\n" + "".join(f"{id},{note}\n" for id in ids)
+
+
+def ids(project, table="t"):
+    return [id for (id,) in project.rows(f"SELECT id FROM {table} ORDER BY id")]
+
+
+def statuses(project):
+    return project.rows("SELECT source_file, status FROM _loads ORDER BY source_file, seq")
+
+
+def outcomes(project, count):
+    """Wait for this many rows in `_loads`."""
+    wait_for(lambda: len(statuses(project)) >= count, 180)
+    return statuses(project)
+
+
+def job_pids(project):
+    """The template's processes that work in this project's folder, and no others. Linux only."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            command = path.read_bytes()
+            if b"\0dropload_pipeline\0" in command and f'"{project.place.settings.home}"'.encode() in command:
+                found.append(int(path.parent.name))
+    return found
+
+
+def kill_jobs(project):
+    for pid in job_pids(project):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def job_count(project):
+    return len(list(project.home.glob("jobs/logs/*")))
+
+
+class Server:
+    """A command that listens on a port of 127.0.0.1."""
+
+    def __init__(self, project, *command):
+        self.project, self.command = project, command
+        self.stdout, self.stderr = project.folder / "server.out", project.folder / "server.err"
+
+    def start(self):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        with self.stdout.open("ab") as stdout, self.stderr.open("ab") as stderr:
+            self.process = subprocess.Popen(
+                [*self.command, "--port", str(self.port)],
+                cwd=self.project.folder,
+                env=self.project.environment,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        wait_for(self._listens)
+        return self
+
+    def _listens(self):
+        assert self.process.poll() is None, self.stderr.read_text()
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def kill(self):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+        kill_jobs(self.project)
+
+    def post(self, **request):
+        with requests.Session() as session:
+            session.trust_env = False
+            return session.post(f"http://127.0.0.1:{self.port}", timeout=120, **request)
+
+    def send(self, data, *, structured=False, **attributes):
+        """Post a CloudEvent, and return the status."""
+        attributes = {
+            "specversion": "1.0",
+            "id": "event-1",
+            "type": FINALIZED,
+            "source": "//storage.googleapis.com/projects/_/buckets/landing",
+            **attributes,
+        }
+        if structured:
+            headers = {"Content-Type": "application/cloudevents+json"}
+            return self.post(json={**attributes, "data": data}, headers=headers).status_code
+        return self.post(json=data, headers={f"ce-{key}": v for key, v in attributes.items()}).status_code
+
+    def announce(self, name, generation="1", **how):
+        return self.send({"bucket": "landing", "name": name, "generation": generation}, **how)
+
+    def logs(self, event=None):
+        entries = map(json.loads, self.stdout.read_text().splitlines())
+        return [entry for entry in entries if event in (None, entry["event"])]
+
+
+def function(project, target="on_file"):
+    source = ROOT / "function" / "main.py"
+    return Server(
+        project, BIN / "functions-framework", "--source", source, "--target", target, "--host", "127.0.0.1"
+    )
+
+
+def dev(project):
+    return Server(project, BIN / "dropload", "dev")
+
+
+class HeldLauncher:
+    """Takes the launcher's place. A job runs the real steps, but only when it is told to."""
+
+    def __init__(self, place):
+        self.place = place
+        self.active = {}
+        self.launches = []
+        self.refusal = None
+
+    def launch(self, name, parameters, cap):
+        if self.refusal:
+            raise self.refusal
+        if name not in self.active:
+            if len(self.active) >= cap:
+                raise Busy("The cap is reached.")
+            self.active[name] = parameters
+            self.launches.append(parameters)
+        return Job(name=name)
+
+    def is_running(self, job):
+        return job.name in self.active
+
+    def link(self, job):
+        return None
+
+    def batch(self, parameters):
+        return Batch.from_parameters(parameters, self.place.store, self.place.feeds_folder)
+
+    def steps(self, parameters, chunk_bytes=CHUNK_BYTES):
+        """Run a job, pausing before each commit."""
+        place, batch = self.place, self.batch(parameters)
+        for load in batch.loads:
+            file = stage_all(load, batch.feeds[load.feed], place.store, place.feeds_folder, chunk_bytes)
+            yield
+            finish_load(file, place.store, place.warehouse, place.feeds_folder, None)
+
+    def run(self, parameters):
+        list(self.steps(parameters))
+
+    def finish_all(self):
+        for name in list(self.active):
+            self.run(self.active.pop(name))
+
+    def kill_all(self):
+        self.active.clear()
+
+
+class Bucket:
+    """The folder store, but listing as a versioned bucket does: at once, and every generation."""
+
+    def __init__(self, project):
+        self._project, self._store = project, project.place.store
+        self.objects = []
+
+    def __getattr__(self, name):
+        return getattr(self._store, name)
+
+    def upload(self, name, data, created=None):
+        self._project.drop(name, data)
+        generation, created = len(self.objects) + 1, created or datetime.now(UTC)
+        delivery = Delivery(bucket=self.bucket, name=name, generation=generation, created=created, size=0)
+        self.objects.append(self._store.pin(delivery))
+        return self.objects[-1]
+
+    def deliveries(self, prefix="", start="", *, old=False):
+        wanted = (d for d in self.objects if d.name.startswith(prefix) and d.name >= start)
+        return iter(sorted(wanted, key=lambda d: d.name))
+
+
+class Intercepted:
+    """A seam whose every call goes through `around(name, call)`."""
+
+    def __init__(self, seam, around):
+        self._seam, self._around = seam, around
+
+    def __getattr__(self, name):
+        member = getattr(self._seam, name)
+        if not callable(member):
+            return member
+        return lambda *args, **named: self._around(name, partial(member, *args, **named))
