@@ -65,10 +65,10 @@ def percentile_95(source, events):
 fresh_output()
 empty = OUT / "empty.py"
 empty.write_text("import functions_framework as f\n@f.cloud_event\ndef on_file(event): pass\n")
-entry = "import dropload_function.entry as entry"
+entry = "import dropload_function.entry as entry; entry.start()"
 print(f"Cold import, an empty function    {seconds([sys.executable, empty]):.2f} s")
 print(f"Cold import, local                {seconds([sys.executable, '-c', entry]):.2f} s")
-with_clients = f"{entry}; entry.place.store, entry.place.launcher"
+with_clients = f"{entry}; entry.start().store, entry.start().launcher"
 print(f"Cold import, with Google clients  {seconds([sys.executable, '-c', with_clients], CLOUD):.2f} s")
 print(f"check, a small file               {seconds([DROPLOAD, 'check', SAMPLE]):.2f} s")
 
@@ -83,7 +83,7 @@ with duckdb.connect(OUT / "warehouse.duckdb") as connection:
     )
 print(f"status, 100,000 loads             {seconds([DROPLOAD, 'status']):.2f} s")
 
-landing = Landing(OUT)
+landing = Landing(OUT, lambda name: None)
 (landing.folder / "customers").mkdir(parents=True)
 for n in range(EVENTS):
     (landing.folder / "customers" / f"new{n}.csv").write_bytes(SAMPLE.read_bytes())

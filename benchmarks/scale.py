@@ -8,7 +8,7 @@ from benchmarks.measure import ROOT, measure_run, verdict
 from dropload.feeds import load_feeds
 from dropload.limits import CHUNK_BYTES
 from dropload.loads import Load
-from dropload.steps.dry_run import scratch_copy
+from dropload.places import scratch_store
 from dropload.steps.plan import plan_load
 
 ROWS = 5_000_000
@@ -32,12 +32,11 @@ for label, file in {
     "quoted": written("plan-quoted.csv", HEADER, ('"' + '","'.join(row) + '"' for row in customers(ROWS))),
     "gzip": written("plan.csv.gz", HEADER, map(",".join, customers(ROWS)), gzip.open),
 }.items():
-    with scratch_copy(file, file.name) as scratch:
+    with scratch_store() as store:
+        stored = store.deliver(file, file.name)
         start = time.perf_counter()
-        _, chunks = plan_load(
-            Load(delivery=scratch.delivery, feed=feed.name), feed, scratch.store, CHUNK_BYTES
-        )
-        rate = sum(chunk.size for chunk in chunks) / (time.perf_counter() - start)
+        _, chunks = plan_load(Load(delivery=stored, feed=feed.name), feed, store, CHUNK_BYTES)
+        rate = sum(chunk.size for _, chunk in chunks) / (time.perf_counter() - start)
     print(
         f"Planning, {label:<7}{rate / 1e6:6.0f} MB/s of text, or {100e9 / rate / 60:4.1f} minutes for 100 GB"
     )

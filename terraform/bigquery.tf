@@ -59,7 +59,10 @@ resource "google_bigquery_table" "deliveries" {
   view {
     use_legacy_sql = false
     query          = <<-SQL
-      SELECT * FROM `${var.project}.${local.dataset}.${google_bigquery_table.this["_loads"].table_id}`
+      SELECT * REPLACE (
+        COALESCE(LAST_VALUE(IF(status IN ('loaded', 'superseded', 'undone'), rows_loaded, NULL) IGNORE NULLS)
+        OVER (PARTITION BY feed, delivery_id ORDER BY seq), 0) AS rows_loaded)
+      FROM `${var.project}.${local.dataset}.${google_bigquery_table.this["_loads"].table_id}`
       QUALIFY ROW_NUMBER() OVER (PARTITION BY feed, delivery_id ORDER BY seq DESC) = 1
     SQL
   }

@@ -6,6 +6,10 @@ locals {
   feeds      = { for file, text in local.feed_files : trimsuffix(file, ".yaml") => yamldecode(trimprefix(text, "\uFEFF")) }
   system     = jsondecode(file("${local.repository_root}/core/dropload/system_tables.json"))
 
+  # A replace or an undo then rewrites only the blocks that hold the file's rows.
+  by_lineage    = ["_source_file", "_load_id"]
+  short_lineage = [for column in local.system.lineage : column if contains(local.by_lineage, column.name)]
+
   # The names that BigQuery's API answers with.
   bigquery_types = {
     string    = "STRING"
@@ -42,8 +46,25 @@ locals {
       description  = try(feed.description, null)
       columns      = concat(feed.columns, local.system.lineage)
       partition_by = try(feed.partition_by, null)
-      cluster_by   = try(feed.cluster_by, [])
+      cluster_by   = try(feed.cluster_by, local.by_lineage)
     }
+  ]
+
+  # The keys that delete_when has removed.
+  deleted_tables = [
+    for name, feed in local.feeds : {
+      name        = "_deleted_${name}"
+      description = "The keys that files have deleted from ${name}."
+      columns = concat(
+        [
+          for kept in distinct(flatten([feed.key, try(feed.row_order, [])])) :
+          { name = kept, type = one([for column in feed.columns : column.type if column.name == kept]) }
+        ],
+        local.short_lineage,
+      )
+      partition_by = null
+      cluster_by   = []
+    } if try(length(feed.delete_when), 0) > 0
   ]
 
   summary_tables = flatten([
@@ -57,16 +78,16 @@ locals {
             { name = group, type = one([for column in feed.columns : column.type if column.name == group]) }
           ],
           [for column in summary.columns : merge(column, { required = false })],
-          [for column in local.system.lineage : column if contains(["_load_id", "_source_file"], column.name)],
+          local.short_lineage,
         )
         partition_by = null
-        cluster_by   = []
+        cluster_by   = local.by_lineage
       }
     ]
   ])
 
   tables = {
-    for table in concat(local.system_tables, local.feed_tables, local.summary_tables) : table.name => {
+    for table in concat(local.system_tables, local.feed_tables, local.deleted_tables, local.summary_tables) : table.name => {
       description  = table.description
       partition_by = compact([table.partition_by])
       cluster_by   = compact(flatten([table.cluster_by]))

@@ -77,7 +77,9 @@ resource "terraform_data" "schema_guard" {
       error_message = <<-TEXT
         A feed may gain a nullable column or relax `required`, but this edit does more:
           ${join("\n  ", local.unsafe_changes)}
-        Take the edit back, or change the table by hand and deploy again. To drop a column:
+        Take the edit back, or change the table by hand and deploy again. To rename a column:
+          ALTER TABLE `${var.project}.${local.dataset}.TABLE` RENAME COLUMN OLD TO NEW
+        To drop one, with its values:
           ALTER TABLE `${var.project}.${local.dataset}.TABLE` DROP COLUMN NAME
         For anything else, set the rows aside, deploy, and INSERT them into the new table:
           bq cp ${var.project}:${local.dataset}.TABLE ${var.project}:${local.dataset}.TABLE_old
@@ -90,7 +92,8 @@ resource "terraform_data" "schema_guard" {
       condition     = !var.protect_data || length(local.abandoned_tables) == 0
       error_message = <<-TEXT
         No feed declares these tables any more, so they would be dropped: ${join(", ", local.abandoned_tables)}.
-        Put the feed or summary back, or copy and remove each table by hand and deploy again:
+        To rename a feed, follow the steps in docs/deploy.md, which keep its rows and its history.
+        Otherwise put the feed or summary back, or copy and remove each table by hand and deploy again:
           bq cp ${var.project}:${local.dataset}.TABLE ${var.project}:${local.dataset}.TABLE_old
           bq rm -t ${var.project}:${local.dataset}.TABLE
         See "Changing a table" in docs/deploy.md.

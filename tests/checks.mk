@@ -1,4 +1,4 @@
-.PHONY: test-cloud test-dask chaos burst fuzz
+.PHONY: test-cloud test-dask chaos burst simulate fuzz
 
 test-cloud: install ## Run the Google Cloud path against emulators (needs Python 3.13 too)
 	$(BIN)/python -m tests.cloud.install_emulators
@@ -10,8 +10,13 @@ test-dask: install ## Run the pipeline on a two-worker Dask cluster
 chaos: install ## Kill the function and its jobs 200 times, and count the rows
 	$(BIN)/python -m tests.stress.chaos
 
-burst: install ## Drop 1,000 files at once
+burst: install ## Load 1,000 files at once, and count BigQuery's jobs for 200
 	$(BIN)/python -m tests.stress.burst
+	$(BIN)/python -m tests.cloud.install_emulators
+	$(BIN)/pytest -q -m cloud tests/core/gcp -k many_files
+
+simulate: install ## Check 10,000 seeded histories against the model
+	$(BIN)/python -m tests.simulation.habits
 
 fuzz: install ## Fuzz the framer and the parsers for ten minutes
 	$(BIN)/python -m tests.fuzz

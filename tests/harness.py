@@ -16,10 +16,10 @@ import requests
 from dropload.batch import Batch
 from dropload.errors import Busy
 from dropload.limits import CHUNK_BYTES
-from dropload.loads import Delivery
+from dropload.loads import StoredObject
 from dropload.seams import Job
-from dropload.steps.dry_run import stage_all
-from dropload.steps.finish import finish_load
+from dropload.steps.finish import finish_loads
+from dropload.steps.staged_load import stage_load
 from dropload_function.event import FINALIZED
 from tests.support import BIN, ROOT, Project, columns, wait_for
 
@@ -159,7 +159,7 @@ class HeldLauncher:
         self.launches = []
         self.refusal = None
 
-    def launch(self, name, parameters, cap):
+    def launch(self, name, parameters, cap, seconds):
         if self.refusal:
             raise self.refusal
         if name not in self.active:
@@ -181,10 +181,11 @@ class HeldLauncher:
     def steps(self, parameters, chunk_bytes=CHUNK_BYTES):
         """Run a job, pausing before each commit."""
         place, batch = self.place, self.batch(parameters)
-        for load in batch.loads:
-            file = stage_all(load, batch.feeds[load.feed], place.store, place.feeds_folder, chunk_bytes)
+        for name, feed in batch.feeds.items():
+            loads = [load for load in batch.loads if load.feed == name]
+            staged = [stage_load(load, feed, place.store, place.feeds_folder, chunk_bytes) for load in loads]
             yield
-            finish_load(file, place.store, place.warehouse, place.feeds_folder, None)
+            finish_loads(staged, place, None)
 
     def run(self, parameters):
         list(self.steps(parameters))
@@ -202,20 +203,20 @@ class Bucket:
 
     def __init__(self, project):
         self._project, self._store = project, project.place.store
-        self.objects = []
+        self.stored = []
 
     def __getattr__(self, name):
         return getattr(self._store, name)
 
     def upload(self, name, data, created=None):
         self._project.drop(name, data)
-        generation, created = len(self.objects) + 1, created or datetime.now(UTC)
-        delivery = Delivery(bucket=self.bucket, name=name, generation=generation, created=created, size=0)
-        self.objects.append(self._store.pin(delivery))
-        return self.objects[-1]
+        generation, created = len(self.stored) + 1, created or datetime.now(UTC)
+        delivery = StoredObject(bucket=self.bucket, name=name, generation=generation, created=created, size=0)
+        self.stored.append(self._store.pin(delivery))
+        return self.stored[-1]
 
-    def deliveries(self, prefix="", start="", *, old=False):
-        wanted = (d for d in self.objects if d.name.startswith(prefix) and d.name >= start)
+    def objects(self, prefix="", start="", *, old=False):
+        wanted = (d for d in self.stored if d.name.startswith(prefix) and d.name >= start)
         return iter(sorted(wanted, key=lambda d: d.name))
 
 

@@ -8,13 +8,14 @@ import sys
 import time
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from dropload import limits
 from dropload.loads import Load
 from dropload.places import Place
-from dropload.steps.dry_run import stage_all
-from dropload.steps.finish import finish_load
+from dropload.steps.finish import finish_loads
+from dropload.steps.staged_load import stage_load
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -72,16 +73,27 @@ class Project:
         return self.place.store.deliver(self.write("upload", data), name)
 
     def carry_out(self, load, chunk_bytes=limits.CHUNK_BYTES):
-        """The pipeline's steps, in this process and without Beam."""
-        store = self.place.store
-        file = stage_all(load, self.place.feeds()[load.feed], store, self.feeds, chunk_bytes)
-        return finish_load(file, store, self.place.warehouse, self.feeds, None)
+        return self.job([load], chunk_bytes)[0]
+
+    def job(self, loads, chunk_bytes=limits.CHUNK_BYTES):
+        """The pipeline's steps for one feed's loads, in this process and without Beam."""
+        feed = self.place.feeds()[loads[0].feed]
+        return finish_loads(
+            [stage_load(load, feed, self.place.store, self.feeds, chunk_bytes) for load in loads],
+            self.place,
+            None,
+        )
 
     def load(self, data, name="t/a.csv", feed="t", chunk_bytes=limits.CHUNK_BYTES):
         return self.carry_out(Load(delivery=self.deliver(name, data), feed=feed), chunk_bytes)
 
     def rows(self, sql):
         return [tuple(row) for row in list(self.place.warehouse.query(sql))[1:]]
+
+    def run_sql(self, sql):
+        """As a user would, in the warehouse's own shell."""
+        with duckdb.connect(self.home / "warehouse.duckdb") as connection:
+            connection.execute(sql)
 
     @property
     def environment(self):

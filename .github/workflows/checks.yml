@@ -17,6 +17,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # A test runs the release that wrote format version 1.
       # The emulators need 3.13. The last version is the default one.
       - uses: actions/setup-python@v6
         with:

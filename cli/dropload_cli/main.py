@@ -24,7 +24,7 @@ from dropload_cli.commands import (
     sweep,
     undo,
 )
-from dropload_cli.where import set_place, with_place
+from dropload_cli.where import where, with_place
 
 app = typer.Typer(
     help="Drop a file in a bucket, and its rows are in the warehouse: checked, exactly once.",
@@ -33,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(set_place)
+app.callback()(where)
 app.command(context_settings={"ignore_unknown_options": True})(with_place(run.run))
 for command in (
     *(demo.demo, dev.dev, query.query, check.check, init.init),

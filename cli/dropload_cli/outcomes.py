@@ -2,58 +2,58 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import typer
 
-from dropload.commit.committer import Findings
-from dropload.commit.history import outcomes, outcomes_of
+from dropload.commit.findings import Findings
+from dropload.commit.history import outcomes_of
+from dropload.control.feed_checks import prepare_tables
+from dropload.control.repair import Request
+from dropload.control.routing import routing_catalog
 from dropload.control.sweep import sweep_tickets
-from dropload.control.tickets import Ticket, Tickets, in_parallel
-from dropload.errors import UsageError
-from dropload.feeds import pick_feed
+from dropload.control.tickets import Ticket, Tickets
 from dropload.loads import FAULTY, Load, Outcome
+from dropload.parallel import in_parallel
 from dropload.places import Place
 from dropload.seams import Row
 from dropload.settings import Local
+from dropload.wording import count
 from dropload_cli import terminal
-from dropload_cli.terminal import count, say
+from dropload_cli.terminal import say
 
 _IN_FULL = 20
 _FIRST_REJECTS = """SELECT * FROM `_rejects`
-    WHERE feed = @feed AND load_id = @load_id AND recorded_at = @recorded_at ORDER BY line LIMIT 3"""
+    WHERE feed = @feed AND load_id = @load_id AND recorded_at = @recorded_at
+    ORDER BY source_file, line LIMIT 3"""
 
 
-def history_of(place: Place, load_id: str) -> list[Outcome]:
-    """Every outcome of this load's delivery, in its feed, oldest first."""
-    with place.warehouse.session() as session:
-        rows = outcomes(session, "delivery_id = @id ORDER BY seq", id=load_id.partition("-")[0])
-    feeds = [row.feed for row in rows if row.load_id == load_id]
-    if not feeds:
-        raise UsageError(f"No load has the id {load_id!r}. `dropload status` shows the ids.")
-    return [row for row in rows if row.feed == feeds[-1]]
+def require_usable(place: Place, feeds: set[str]) -> None:
+    for error in prepare_tables(place, routing_catalog(place), feeds).values():
+        raise error
 
 
-def prepare_tables(place: Place, feeds: set[str]) -> None:
-    """Meet a feed that doesn't fit its table now, before any work is done."""
-    with place.warehouse.session(write=True) as session:
-        for name in sorted(feeds):
-            session.prepare(pick_feed(place.feeds(), name))
-
-
-def request(place: Place, loads: Sequence[Load], wait: bool) -> None:
+def carry_out(place: Place, request: Request, wait: bool) -> None:
     """Write tickets, and have the sweep carry them out."""
-    prepare_tables(place, {load.feed for load in loads})
-    list(in_parallel(Tickets(place.store).create, (Ticket(load=load) for load in loads)))
-    finish(place, loads, wait)
+    for note in request.notes:
+        say(note)
+    if request.loads:
+        require_usable(place, {load.feed for load in request.loads})
+        list(in_parallel(Tickets(place.store).create, (Ticket(load=load) for load in request.loads)))
+        finish(place, request.loads, wait)
 
 
 def finish(place: Place, loads: Sequence[Load], wait: bool) -> None:
-    if wait:
-        show(place, await_outcomes(place, loads))
-    else:
+    if not wait:
         sweep_tickets(place)
         say(f"Asked for {count(len(loads), 'load')}. `dropload status` follows them.")
+        return
+    blocked = sweep_until_done(place, loads)
+    for load in (load for load in loads if load.id in blocked):
+        terminal.note(f"{load.delivery.name} waits for its feed. {blocked[load.id]}")
+    show(place, answers(place, [load for load in loads if load.id not in blocked]))
+    if blocked:
+        raise typer.Exit(2)
 
 
 def answers(place: Place, loads: Sequence[Load]) -> list[Outcome]:
@@ -61,20 +61,37 @@ def answers(place: Place, loads: Sequence[Load]) -> list[Outcome]:
     return [answer for load in loads if (answer := load.answer(found[load.delivery.id]))]
 
 
-def await_outcomes(place: Place, loads: Sequence[Load], *, sweeping: bool = True) -> list[Outcome]:
-    """When sweeping, go on until the tickets are closed too."""
-    ids = {load.id for load in loads}
-    pause, longest = 0.2, 0.5 if isinstance(place.settings, Local) else 15
+def sweep_until_done(place: Place, loads: Sequence[Load]) -> dict[str, str]:
+    """Returns, by load, what is wrong with the feed of each that can't go on."""
+    ids, pauses = {load.id for load in loads}, _pauses(place)
     with terminal.progress("Loading") as bar:
         while True:
-            if sweeping:
-                sweep_tickets(place)
-            found = answers(place, loads)
-            if len(found) == len(loads) and not (sweeping and ids & Tickets(place.store).open_ids()):
-                return found
+            blocked = {
+                s.ticket.load.id: str(s.blocker)
+                for s in sweep_tickets(place).blocked
+                if s.ticket.load.id in ids
+            }
+            if not (left := ids & Tickets(place.store).open.ids() - blocked.keys()):
+                return blocked
+            bar.update(len(ids) - len(left), len(ids), "Loading")
+            time.sleep(next(pauses))
+
+
+def await_outcomes(place: Place, loads: Sequence[Load]) -> list[Outcome]:
+    """For loads that the deployed function sees to."""
+    pauses = _pauses(place)
+    with terminal.progress("Loading") as bar:
+        while len(found := answers(place, loads)) < len(loads):
             bar.update(len(found), len(loads), "Loading")
-            time.sleep(pause)
-            pause = min(pause * 1.3, longest)
+            time.sleep(next(pauses))
+    return found
+
+
+def _pauses(place: Place) -> Iterator[float]:
+    pause, longest = 0.2, 0.5 if isinstance(place.settings, Local) else 15
+    while True:
+        yield pause
+        pause = min(pause * 1.3, longest)
 
 
 def show(place: Place, results: Sequence[Outcome]) -> None:
@@ -94,14 +111,20 @@ def show(place: Place, results: Sequence[Outcome]) -> None:
 
 def describe(place: Place, outcome: Outcome) -> None:
     say(f"{outcome.source_file} -> {outcome.feed}: {headline(outcome)} (load {outcome.load_id})")
-    if outcome.message:
-        say(f"  {outcome.message}")
+    say_indented(outcome.message, outcome.reason)
     if outcome.rows_rejected and outcome.status == "loaded":
         with place.warehouse.session() as session:
             for reject in session.select(_FIRST_REJECTS, outcome.model_dump()):
-                say(f"  {place_of(reject)}: {reject['message']}")
+                part = "" if reject["source_file"] == outcome.source_file else f"{reject['source_file']} "
+                say(f"  {part}{place_of(reject)}: {reject['message']}")
     if outcome.rows_rejected > 3:
         say(f"  See them all: dropload rejects {outcome.load_id}")
+
+
+def say_indented(message: str | None, reason: str | None) -> None:
+    """Only a message about a feed has lines of its own, for its SQL. In any other they are a file's text."""
+    for line in (message.split("\n") if reason == "schema" else [message]) if message else ():
+        say(f"  {line}")
 
 
 def headline(result: Outcome | Findings) -> str:

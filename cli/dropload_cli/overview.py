@@ -6,16 +6,19 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
 from dropload.commit.history import outcomes_of
+from dropload.control.feed_checks import why_unusable
 from dropload.control.overdue import arrivals, is_overdue
+from dropload.control.states import TicketState, standings
 from dropload.control.tickets import Ticket, Tickets
 from dropload.errors import UsageError
-from dropload.feeds import pick_feed
-from dropload.loads import FAULTY, Delivery
+from dropload.loads import FAULTY, Delivery, StoredObject, delivery_id_in
 from dropload.places import Place
 from dropload.seams import Job, Row, Session
-from dropload.tables import IS_LATEST
+from dropload.settings import Local
+from dropload.tables import latest_of
 from dropload_cli.options import parse_since
 
+_DOUBTFUL = "status = 'duplicate' AND reason IS NOT NULL"  # Of a file under another name, or in another feed.
 LISTED = 100
 RECENT = 10
 LOOKBACK = timedelta(days=30)
@@ -40,7 +43,7 @@ class Scope:
 
     @property
     def values(self) -> dict[str, Any]:
-        return {**vars(self), "delivery_id": self.subject and self.subject.partition("-")[0]}
+        return {**vars(self), "delivery_id": self.subject and delivery_id_in(self.subject)}
 
     @property
     def loads(self) -> str:
@@ -52,15 +55,15 @@ class Scope:
     @property
     def latest(self) -> str:
         """Each delivery's latest outcome."""
-        return f"SELECT * FROM ({self.loads} {IS_LATEST}) AS latest WHERE TRUE"
+        return f"SELECT * FROM ({latest_of(f'({self.loads}) AS loads WHERE TRUE')}) AS latest WHERE TRUE"
 
-    def covers(self, delivery: Delivery, feed: str | None) -> bool:
+    def covers(self, delivery: Delivery | StoredObject, feed: str | None) -> bool:
         named = not self.subject or self.subject == delivery.name or self.values["delivery_id"] == delivery.id
         return named and (not self.feed or self.feed == feed)
 
 
 def gather(place: Place, scope: Scope) -> dict[str, Any]:
-    tickets = Tickets(place.store).open(most=2_000)
+    tickets = Tickets(place.store).open.all(most=2_000)
     with place.warehouse.session() as session:
 
         def listed(sql: str, most: int) -> list[Row]:
@@ -68,19 +71,26 @@ def gather(place: Place, scope: Scope) -> dict[str, Any]:
             return [row | {"link": row["job"] and place.launcher.link(Job(name=row["job"]))} for row in rows]
 
         counts = f"""SELECT feed, status, COUNT(*) AS files, SUM(rows_loaded) AS rows_loaded,
-            SUM(rows_rejected) AS rows_rejected FROM ({scope.latest}) AS latest GROUP BY feed, status"""
+            SUM(rows_rejected) AS rows_rejected, SUM(IF({_DOUBTFUL}, 1, 0)) AS doubtful
+            FROM ({scope.latest}) AS latest GROUP BY feed, status"""
         totals = [] if scope.subject else list(session.select(counts, scope.values))
         found: dict[str, Any] = {"since": scope.since}
         if scope.subject:
             found["history"] = listed(scope.loads, 10 * LISTED)[::-1]
         else:
             found["problems"] = listed(f"{scope.latest} AND status IN {FAULTY}", LISTED)
+            found["doubtful"] = listed(f"{scope.latest} AND {_DOUBTFUL}", LISTED)
             found["recent"] = listed(scope.latest, RECENT)
     found["open"] = _open(place, [t for t in tickets if scope.covers(t.load.delivery, t.load.feed)])
+    found["open"] += [
+        _about(record.delivery) | {"status": "waiting", "message": record.reason}
+        for record in Tickets(place.store).held.all(most=2_000)
+        if scope.covers(record.delivery, scope.feed)
+    ]
     found["unmatched"] = [
         _about(record.delivery) | {"status": "unmatched", "message": record.reason}
         for record in sorted(
-            Tickets(place.store).unmatched(most=2_000), key=lambda r: r.delivery.rank, reverse=True
+            Tickets(place.store).unmatched.all(most=2_000), key=lambda r: r.delivery.arrival, reverse=True
         )
         if scope.covers(record.delivery, None)
     ]
@@ -89,55 +99,70 @@ def gather(place: Place, scope: Scope) -> dict[str, Any]:
     )
 
 
-def _about(delivery: Delivery) -> Row:
+def _about(delivery: Delivery | StoredObject) -> Row:
     return {"source_file": delivery.name, "generation": delivery.generation, "created_at": delivery.created}
 
 
 def _open(place: Place, tickets: list[Ticket]) -> list[Row]:
     """A ticket stays open until the next sweep, even when its load is done."""
-    running = {job for job in {ticket.job for ticket in tickets} if job and place.launcher.is_running(job)}
-    outcomes = outcomes_of(place.warehouse, (ticket.load.delivery for ticket in tickets))
+    found = standings(
+        place, sorted(tickets, key=lambda ticket: ticket.load.delivery.arrival), place.catalog()
+    )
+    # A job that is still running may have committed already.
+    outcomes = outcomes_of(
+        place.warehouse, (s.ticket.load.delivery for s in found if s.state == TicketState.RUNNING)
+    )
     rows = []
-    for ticket in sorted(tickets, key=lambda ticket: ticket.load.delivery.rank):
+    for standing in found:
+        ticket, is_running = standing.ticket, standing.state == TicketState.RUNNING
         load, job = ticket.load, ticket.job
-        if not load.answer(outcomes[load.delivery.id]):
-            why = "Its job ended early. The next sweep takes it up." if job else "The next sweep takes it up."
-            rows.append(
-                _about(load.delivery)
-                | {"load_id": load.id, "feed": load.feed, "attempts": ticket.attempts}
-                | {"status": "running" if job in running else "waiting"}
-                | {"message": None if job in running else ticket.fault or why}
-                | {"job": job and job.name, "link": job and place.launcher.link(job)}
-            )
+        if standing.state == TicketState.ANSWERED or load.answer(outcomes.get(load.delivery.id, ())):
+            continue
+        why = "Its job ended early. The next sweep takes it up." if job else "The next sweep takes it up."
+        rows.append(
+            _about(load.delivery)
+            | {"load_id": load.id, "feed": load.feed, "attempts": ticket.attempts}
+            | {"status": "running" if is_running else "waiting"}
+            | {"message": None if is_running else standing.blocker or ticket.fault or why}
+            | {"job": job and job.name, "link": job and place.launcher.link(job)}
+        )
     return rows
 
 
 def _feeds(
     place: Place, scope: Scope, totals: list[Row], tickets: list[Ticket], open: list[Row]
 ) -> list[Row]:
-    feeds = [pick_feed(place.feeds(), scope.feed)] if scope.feed else list(place.feeds().values())
-    lookback = max([ARRIVAL_LOOKBACK, *(feed.interval for feed in feeds if feed.interval)])
+    catalog = place.catalog()
+    names = sorted({*catalog.feeds, *catalog.broken})
+    if scope.feed:
+        names = [scope.feed if scope.feed in names else catalog.pick(scope.feed).name]
+    lookback = max([ARRIVAL_LOOKBACK, *(feed.interval for feed in catalog.feeds.values() if feed.interval)])
     latest = arrivals(place, min(scope.since, datetime.now(UTC) - lookback), tickets)
     rows = []
-    for feed in feeds:
-        own = [row for row in totals if row["feed"] == feed.name]
+    for name in names:
+        own = [row for row in totals if row["feed"] == name]
         files = {row["status"]: row["files"] for row in own}
+        waiting = sum(row.get("feed") == name for row in open)
+        # In a deployment, Terraform has compared each feed with its tables, and asking again is slow.
+        is_checked = isinstance(place.settings, Local) or name in catalog.broken
         rows.append(
             {
-                "feed": feed.name,
-                "last_arrival": latest.get(feed.name),
-                "overdue": is_overdue(place, feed, latest),
+                "feed": name,
+                "last_arrival": latest.get(name),
+                "overdue": name in catalog.feeds and is_overdue(place, catalog.feeds[name], latest),
+                "broken": why_unusable(place, catalog, name) if is_checked else None,
             }
             | {key: sum(int(row[key]) for row in own) for key in ("files", "rows_loaded", "rows_rejected")}
             | {status: files.get(status, 0) for status in FAULTY}
-            | {"open": sum(row["feed"] == feed.name for row in open)}
+            | {"doubtful": sum(int(row["doubtful"]) for row in own), "open": waiting}
         )
     return rows
 
 
 def health(feed: Row) -> str:
-    faults = [f"{feed[status]:,} {status}" for status in FAULTY if feed[status]]
-    return ", ".join(["overdue"] * feed["overdue"] + faults) or ("ok" if feed["last_arrival"] else "no files")
+    faults = [f"{feed[status]:,} {status}" for status in (*FAULTY, "doubtful") if feed[status]]
+    states = [state for state in ("broken", "overdue") if feed[state]]
+    return ", ".join(states + faults) or ("ok" if feed["last_arrival"] else "no files")
 
 
 def _rejects(scope: Scope) -> str:

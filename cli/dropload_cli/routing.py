@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
-from dropload.control.routing import route
-from dropload.errors import UsageError
-from dropload.feeds import Feed, pick_feed
-from dropload.local.landing import BUCKET, object_name
+from dropload.control.routing import NoFeed, route
+from dropload.errors import FeedError, UsageError
+from dropload.feeds import Feed
+from dropload.feeds.folder import Catalog
+from dropload.feeds.names import matches, object_name
 from dropload.places import Place
 from dropload.settings import Local
 
@@ -18,7 +19,7 @@ def name_of(file: Path, place: Place) -> str:
             f"{file} is a folder. Give its files." if file.is_dir() else f"There is no file {file}."
         )
     path = Path(os.path.normpath(file.absolute()))
-    landing = [place.settings.home / BUCKET] if isinstance(place.settings, Local) else []
+    landing = [place.settings.landing] if isinstance(place.settings, Local) else []
     base = next(base for base in (*landing, Path.cwd(), Path(path.anchor)) if path.is_relative_to(base))
     return object_name(path.relative_to(base))
 
@@ -29,20 +30,27 @@ def tails(file: Path) -> list[str]:
     return ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
 
 
-def feed_for(file: Path, place: Place, chosen: str | None) -> Feed:
-    feeds = place.feeds()
+def feeds_for(file: Path, catalog: Catalog, chosen: str | None) -> list[Feed]:
+    """Raises FeedError if its feed is broken."""
     if chosen:
-        return pick_feed(feeds, chosen)
-    matched = [tail for tail in tails(file) if any(feed.matches(tail) for feed in feeds.values())]
-    feed = route(matched[-1] if matched else file.name, feeds)
-    if isinstance(feed, str):
-        raise UsageError(f"{file}: {feed} Choose one with --feed: {', '.join(feeds) or 'there are none'}.")
-    return feed
+        return [catalog.pick(chosen)]
+    globs = [glob for feed in catalog.feeds.values() for glob in feed.match]
+    globs += [glob for broken in catalog.broken.values() for glob in broken.match]
+    matched = [tail for tail in tails(file) if any(matches(glob, tail) for glob in globs)]
+    takers = route(matched[-1] if matched else file.name, catalog)
+    if not isinstance(takers, NoFeed):
+        return takers
+    if takers.broken:
+        raise FeedError(catalog.broken[takers.broken].error)
+    raise UsageError(
+        f"{file}: {takers.reason} Choose one with --feed: {', '.join(catalog.feeds) or 'there are none'}."
+    )
 
 
 def bucket_name(file: Path, feed: Feed, place: Place) -> str:
     """In a deployment the function routes the file, so its name there must match the feed."""
     for name in (name_of(file, place), *tails(file)):
-        if route(name, place.feeds()) is feed:
+        takers = route(name, place.catalog())
+        if not isinstance(takers, NoFeed) and feed in takers:
             return name
     raise UsageError(f"No end of the path {file} matches {' or '.join(feed.match)} alone. Rename or move it.")

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -13,8 +13,6 @@ from typing import Any
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
-from dropload.logs import logger
 
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -57,10 +55,6 @@ def when(moment: datetime | None) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M") if moment else "never"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def table(headers: Sequence[str], rows: Iterable[Sequence[Any]], indent: str = "") -> None:
     """Aligned columns, never wrapped or cut, so that an id can be copied whole."""
     values = list(rows)
@@ -81,7 +75,14 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]], indent: str = "
 class LogLines(logging.Handler):
     """Shows what needs a person's attention. Outcomes are a command's result, and printed as such."""
 
-    _SHOWN = ("warehouse_busy", "sweep_fault", "launch_refused", "event_fault", "feed_overdue")
+    _SHOWN = (
+        "warehouse_busy",
+        "sweep_fault",
+        "launch_refused",
+        "event_fault",
+        "feed_overdue",
+        "record_damaged",
+    )
 
     def emit(self, record: logging.LogRecord) -> None:
         fields = getattr(record, "fields", {})
@@ -112,18 +113,3 @@ def progress(label: str) -> Iterator[Bar]:
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as shown:
         yield Bar(shown, label)
-
-
-@contextmanager
-def listening(listener: Callable[[dict[str, Any]], None]) -> Iterator[None]:
-    """Hand each log event's fields to a listener."""
-
-    def hear(record: logging.LogRecord) -> bool:
-        listener(getattr(record, "fields", {}))
-        return True
-
-    logger.addFilter(hear)
-    try:
-        yield
-    finally:
-        logger.removeFilter(hear)

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from functools import wraps
-from inspect import signature
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,10 +12,10 @@ import typer
 
 from dropload.errors import UsageError
 from dropload.places import Place
-from dropload.settings import Local
 
 
-def set_place(
+def where(
+    context: typer.Context,
     home: Annotated[
         str | None, typer.Option(metavar="DIR", help="Local state. Default: $DROPLOAD_HOME, or ./.dropload.")
     ] = None,
@@ -27,33 +27,37 @@ def set_place(
         typer.Option(metavar="FILE", help="Work on Google Cloud: the file that make deploy wrote."),
     ] = None,
 ) -> None:
-    # As variables, so that the function and its jobs see them too.
-    if home:
-        for name in "DROPLOAD_PROJECT", "DROPLOAD_DEPLOYMENT":
-            os.environ.pop(name, None)
+    # They may stand before the command's name and after it.
     given = {"DROPLOAD_HOME": home, "DROPLOAD_FEEDS": feeds, "DROPLOAD_DEPLOYMENT": deployment}
-    os.environ.update({name: value for name, value in given.items() if value})
+    context.ensure_object(dict).update({name: value for name, value in given.items() if value})
 
 
 def with_place(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `set_place` too."""
-    own, shared = signature(command), signature(set_place).parameters
+    """Turn a command's first parameter, its place, into the options of `where`."""
+    _, *own = signature(command).parameters.values()
+    shared = [p.replace(kind=Parameter.KEYWORD_ONLY) for p in signature(where).parameters.values()]
 
     @wraps(command)
     def placed(**arguments: Any) -> None:
-        set_place(**{name: arguments.pop(name) for name in shared})
+        context = arguments["context"]
+        where(**{parameter.name: arguments.pop(parameter.name) for parameter in shared})
         try:
-            command(**arguments)
+            command(_place(context.obj), **arguments)
         except BrokenPipeError:  # As in `| head`. Typer would exit 1, which means a refused file.
             os._exit(141)
 
-    placed.__signature__ = own.replace(parameters=[*own.parameters.values(), *shared.values()])  # type: ignore[attr-defined]
-    placed.__annotations__ = command.__annotations__ | set_place.__annotations__
+    placed.__signature__ = signature(command).replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
+    placed.__annotations__ = command.__annotations__ | where.__annotations__
     return placed
 
 
-def open_place() -> Place:
+def _place(options: dict[str, str]) -> Place:
     variables = {"DROPLOAD_HOME": ".dropload"} | {key: value for key, value in os.environ.items() if value}
+    if "DROPLOAD_HOME" in options:
+        variables = {
+            k: v for k, v in variables.items() if k not in ("DROPLOAD_PROJECT", "DROPLOAD_DEPLOYMENT")
+        }
+    variables |= options
     if path := variables.get("DROPLOAD_DEPLOYMENT"):
         try:
             stored = json.loads(Path(path).read_bytes())
@@ -63,10 +67,3 @@ def open_place() -> Place:
                 f"{path} isn't the output of `terraform output -json settings`: {error}"
             ) from None
     return Place.from_variables(variables)
-
-
-def local_home() -> Path:
-    settings = open_place().settings
-    if not isinstance(settings, Local):
-        raise UsageError("This command runs on this machine only. Give it --home instead of a deployment.")
-    return settings.home

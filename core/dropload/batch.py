@@ -5,12 +5,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
+from dropload import limits
 from dropload.errors import UsageError
-from dropload.feeds import Feed, load_feeds, pick_feed
-from dropload.loads import Delivery, Frozen, Load
+from dropload.feeds import Feed
+from dropload.feeds.folder import read_catalog
+from dropload.loads import Delivery, Frozen, Load, StoredObject, short_hash
 from dropload.seams import Store
 
 PARAMETERS = ("path", "feed", "generation", "created", "size", "batch")
+_STORED = "tmp/batches/"
 
 
 class Batch(Frozen):
@@ -21,10 +24,15 @@ class Batch(Frozen):
     def of(cls, loads: list[Load], feeds: Mapping[str, Feed]) -> Self:
         return cls(loads=loads, feeds={load.feed: feeds[load.feed] for load in loads})
 
-    def to_parameters(self) -> dict[str, str]:
+    def to_parameters(self, store: Store) -> dict[str, str]:
+        """A lone file goes by its path. A batch too large for a parameter goes through the work bucket."""
         first, *others = self.loads
-        if others or first.after:
-            return {"batch": self.model_dump_json(by_alias=True, exclude_defaults=True)}
+        if others or first.delivery.parts or first != Load(delivery=first.delivery, feed=first.feed):
+            text = self.model_dump_json(by_alias=True, exclude_defaults=True)
+            if len(text.encode()) <= limits.PARAMETER_BYTES:
+                return {"batch": text}
+            store.put(key := f"{_STORED}{short_hash(text)}.json", text.encode())
+            return {"batch": key}
         return {
             "path": f"gs://{first.delivery.bucket}/{first.delivery.name}",
             "feed": self.feeds[first.feed].to_json(),
@@ -36,20 +44,27 @@ class Batch(Frozen):
     @classmethod
     def from_parameters(cls, given: Mapping[str, str], store: Store, folder: Path) -> Self:
         if "batch" in given:
-            return cls.model_validate_json(given["batch"])
+            text = store.get(given["batch"]) if given["batch"].startswith(_STORED) else given["batch"]
+            if text is None:
+                raise UsageError(f"The work bucket has no batch {given['batch']}.")
+            return cls.model_validate_json(text)
         if "path" not in given or "feed" not in given:
             raise UsageError("Give the parameters path and feed, or batch.")
-        if given["feed"].startswith("{"):
-            feed = Feed.model_validate_json(given["feed"])
-        else:
-            feed = pick_feed(load_feeds(folder), given["feed"])
-        bucket, _, name = given["path"].removeprefix("gs://").partition("/")
-        if bucket != store.bucket:
-            raise UsageError(f"The path must begin with gs://{store.bucket}/, the landing bucket.")
-        generation = int(given["generation"]) if "generation" in given else None
-        if generation is not None and "created" in given and "size" in given:
-            created, size = datetime.fromisoformat(given["created"]), int(given["size"])
-            delivery = Delivery(bucket=bucket, name=name, generation=generation, created=created, size=size)
-        else:
-            delivery = store.describe(name, generation)
-        return cls.of([Load(delivery=delivery, feed=feed.name)], {feed.name: feed})
+        is_whole = given["feed"].startswith("{")
+        feed = (
+            Feed.model_validate_json(given["feed"]) if is_whole else read_catalog(folder).pick(given["feed"])
+        )
+        return cls.of(
+            [Load(delivery=Delivery.of(_object_in(given, store)), feed=feed.name)], {feed.name: feed}
+        )
+
+
+def _object_in(given: Mapping[str, str], store: Store) -> StoredObject:
+    bucket, _, name = given["path"].removeprefix("gs://").partition("/")
+    if bucket != store.bucket:
+        raise UsageError(f"The path must begin with gs://{store.bucket}/, the landing bucket.")
+    generation = int(given["generation"]) if "generation" in given else None
+    if generation is None or "created" not in given or "size" not in given:
+        return store.describe(name, generation)
+    created, size = datetime.fromisoformat(given["created"]), int(given["size"])
+    return StoredObject(bucket=bucket, name=name, generation=generation, created=created, size=size)

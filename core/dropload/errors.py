@@ -1,4 +1,4 @@
-"""Every error is permanent or passing. Adapters translate their clients' exceptions into these."""
+"""Every error is permanent or transient. Adapters translate their clients' exceptions into these."""
 
 
 class PermanentError(Exception):
@@ -34,6 +34,10 @@ class Refusal(LoadError):
     """The file is at fault."""
 
     status = "refused"
+
+
+class WarehouseError(PermanentError):
+    """The warehouse will never run this statement. The text may quote a row, so it is never logged."""
 
 
 class Busy(TransientError):

@@ -20,6 +20,11 @@ EXPRESSION_SECONDS = 1
 
 CHUNK_BYTES = 4 * MIB
 REFUSED_REJECTS = 1_000
+SHRINK_ROWS = 1_000  # max_shrink guards from this many rows on.
+
+# A job takes files until it has this many, or this many bytes. A transaction takes as many.
+BATCH_LOADS = 1_000
+BATCH_BYTES = 2_048 * MIB
 
 # Dataflow takes 1 MB in a launch, but each parameter becomes an argument of a process, and Linux
 # allows one argument 128 KiB.

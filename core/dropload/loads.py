@@ -1,13 +1,16 @@
-"""A delivery arrives, a load works on it, and an outcome is recorded."""
+"""Objects arrive as a delivery, a load works on it, and an outcome is recorded."""
 
 import hashlib
 import json
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from enum import StrEnum
+from typing import Any, Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, field_validator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Status = Literal["loaded", "duplicate", "superseded", "empty", "refused", "failed", "undone"]
 FAULTY = ("refused", "failed")
@@ -21,9 +24,7 @@ def short_hash(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
-class Delivery(Frozen):
-    """One generation of one object."""
-
+class _Arrived(Frozen):
     bucket: str
     name: str = Field(min_length=1)
     generation: int = Field(ge=0, lt=2**63)
@@ -36,13 +37,44 @@ class Delivery(Frozen):
         return short_hash(self.bucket, self.name, self.generation)
 
     @property
-    def rank(self) -> tuple[datetime, int, str]:
-        """The greater rank is the newer file."""
+    def arrival(self) -> tuple[datetime, int, str]:
+        """The greater came later."""
         return self.created, self.generation, self.name
 
 
+class StoredObject(_Arrived):
+    """One generation in the bucket."""
+
+
+class Delivery(_Arrived):
+    """What arrives as a whole: one object, whose name and id it shares, or a set of them."""
+
+    parts: tuple[StoredObject, ...] = ()  # A set's objects.
+
+    @classmethod
+    def of(cls, stored: StoredObject) -> Self:
+        return cls(**dict(stored))
+
+    @classmethod
+    def of_set(cls, name: str, parts: Iterable[StoredObject]) -> Self:
+        """It arrives with its last part. Any other choice of parts has another id."""
+        parts = tuple(sorted(parts, key=lambda part: part.name))
+        generation = int(short_hash(*(part.id for part in parts)), 16) % 2**63
+        created, size = max(part.created for part in parts), sum(part.size for part in parts)
+        return cls(
+            bucket=parts[0].bucket, name=name, generation=generation, created=created, size=size, parts=parts
+        )
+
+    @property
+    def objects(self) -> tuple[StoredObject, ...]:
+        return self.parts or (StoredObject(**self.model_dump(exclude={"parts"})),)
+
+    def parts_as_json(self) -> str | None:
+        return json.dumps([part.model_dump(mode="json") for part in self.parts]) if self.parts else None
+
+
 class Outcome(Frozen):
-    """A row of `_loads`."""
+    """A row of `_loads`. system_tables.json describes each field."""
 
     load_id: str
     delivery_id: str
@@ -65,6 +97,13 @@ class Outcome(Frozen):
     job: str | None = None
     recorded_at: datetime
     format_version: int = FORMAT_VERSION
+    # Version 1 has none of these.
+    content_size: int | None = None
+    write_mode: str | None = None
+    replaces: str | None = None
+    parts: str | None = None
+    extra_columns: str | None = None
+    former_feeds: str | None = None
 
     @property
     def delivery(self) -> Delivery:
@@ -74,7 +113,14 @@ class Outcome(Frozen):
             generation=self.generation,
             created=self.created_at,
             size=self.size,
+            parts=TypeAdapter(tuple[StoredObject, ...]).validate_json(self.parts) if self.parts else (),
         )
+
+
+class LoadKind(StrEnum):
+    FIRST = "first"  # Read a delivery that has just arrived.
+    REPLAY = "replay"  # Read it again, in place of its earlier rows.
+    UNDO = "undo"  # Take its rows out.
 
 
 class Load(Frozen):
@@ -84,24 +130,55 @@ class Load(Frozen):
     feed: str
     after: int = 0  # For a replay or an undo: the `seq` of the outcome that it follows.
     undo: bool = False
+    force: bool = False  # Load it though it is a duplicate, or would remove many rows.
+    shared: bool = False  # Other feeds may load the same delivery, so the id names this one.
+
+    @field_validator("delivery", mode="before")
+    @classmethod
+    def _object_is_a_delivery(cls, given: Any) -> Any:
+        return Delivery.of(given) if isinstance(given, StoredObject) else given
+
+    @property
+    def kind(self) -> LoadKind:
+        return LoadKind.UNDO if self.undo else LoadKind.REPLAY if self.after else LoadKind.FIRST
 
     @property
     def id(self) -> str:
-        return self.delivery.id + (f"-{self.after}" if self.after else "") + ("-undo" if self.undo else "")
+        suffixes = [self.shared and f"in_{self.feed}", self.after, self.undo and "undo"]
+        return "-".join([self.delivery.id, *(str(suffix) for suffix in suffixes if suffix)])
 
-    def answer(self, outcomes: list[Outcome]) -> Outcome | None:
-        """The outcome that leaves this request nothing to do, if one does.
+    def answer(self, outcomes: Iterable[Outcome]) -> Outcome | None:
+        """The latest outcome that leaves this request nothing to do, if one does."""
+        own, own_id = (self.feed, self.delivery.id), self.id
+        later = (o for o in outcomes if (o.feed, o.delivery_id) == own and o.seq > self.after)
+        answers = (o for o in later if o.load_id == own_id or self._is_settled_by(o))
+        return max(answers, key=lambda outcome: outcome.seq, default=None)
 
-        A replay asked for before an undo is answered by that undo, so it can't bring the rows back.
-        """
-        later = [
-            o
-            for o in outcomes
-            if (o.feed, o.delivery_id) == (self.feed, self.delivery.id) and o.seq > self.after
-        ]
-        answers = [
-            o
-            for o in later
-            if o.load_id == self.id or (o.status == "undone" if self.undo else o.status != "failed")
-        ]
-        return max(answers, key=lambda o: o.seq, default=None)
+    def _is_settled_by(self, another: Outcome) -> bool:
+        """Whether another request's outcome for the same delivery makes this one needless."""
+        if self.kind == LoadKind.UNDO:
+            return another.status == "undone"
+        # Any reading of the file will do. So will an undo, or a slow job would bring the rows back.
+        return another.status != "failed"
+
+
+@dataclass(frozen=True)
+class Interruption:
+    """The load gets no outcome from this job. Its ticket stays open, and the sweep launches it again."""
+
+    load_id: str
+    cause: str
+
+
+def delivery_id_in(load_id: str) -> str:
+    return load_id.partition("-")[0]
+
+
+def staging_folder(load_id: str) -> str:
+    """In the work bucket. It goes when the load's ticket is closed."""
+    return f"staging/{load_id}/"
+
+
+def interruption_key(load_id: str) -> str:
+    """Where a job that couldn't finish a load leaves the cause."""
+    return f"{staging_folder(load_id)}interrupted"

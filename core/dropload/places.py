@@ -1,22 +1,34 @@
-"""Picks each seam's implementation. Imports wait until needed, to keep start-up short."""
+"""Opens the seams for some settings. No other module knows their implementations.
 
-from collections.abc import Mapping
+Imports wait until they are needed, to keep start-up short.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from dropload import settings as configuration
-from dropload.feeds import Feed, load_feeds
+from dropload.errors import UsageError
+from dropload.feeds import Feed
+from dropload.feeds.folder import Catalog, read_catalog
+from dropload.loads import Outcome, StoredObject
 from dropload.seams import Launcher, Store, Warehouse
 from dropload.settings import Local, Settings
+
+if TYPE_CHECKING:
+    from dropload.local.process import ProcessLauncher
+    from dropload.local.watcher import Watcher
 
 
 def open_store(settings: Settings) -> Store:
     if isinstance(settings, Local):
         from dropload.local.folder import FolderStore
 
-        return FolderStore(settings.home)
+        return FolderStore(settings.home, lambda name: _last_outcome(settings, name))
     from dropload.gcp.storage import CloudStore
 
     return CloudStore(settings)
@@ -32,26 +44,53 @@ def open_warehouse(settings: Settings) -> Warehouse:
     return BigQueryWarehouse(settings)
 
 
+def _last_outcome(settings: Local, name: str) -> Outcome | None:
+    sql = "SELECT * FROM `_loads` WHERE source_file = @name ORDER BY created_at DESC, content_hash NULLS LAST"
+    with open_warehouse(settings).session() as session:
+        return next((Outcome(**row) for row in session.select(sql, {"name": name})), None)
+
+
+@contextmanager
+def scratch_store() -> Iterator[Store]:
+    """For a dry run: it is gone afterwards."""
+    with tempfile.TemporaryDirectory(prefix="dropload-") as home:
+        yield open_store(Local(home=Path(home)))
+
+
+def read_cloud_object(address: str, project: str | None, endpoint: str | None) -> bytes:
+    """Read one gs:// object, before any settings are known."""
+    from dropload.gcp.storage import read_object
+
+    return read_object(address, project, endpoint)
+
+
 class Place:
+    """The three seams and the feeds, for one set of settings. Each part is opened on first use."""
+
     def __init__(self, settings: Settings, feeds_folder: Path) -> None:
         self.settings = settings
         self.feeds_folder = feeds_folder
-        self._feeds: tuple[object, dict[str, Feed]] = None, {}
+        self._catalog: tuple[object, Catalog] | None = None
 
     @classmethod
     def from_variables(cls, variables: Mapping[str, str]) -> Self:
         return cls(configuration.from_variables(variables), configuration.feeds_folder(variables))
 
-    def feeds(self) -> dict[str, Feed]:
+    def catalog(self) -> Catalog:
         """Today's feeds: read again whenever one of their files has changed."""
-        stats = {path: path.stat() for path in self.feeds_folder.glob("*.y*ml")}
+        stats = {path: path.lstat() for path in self.feeds_folder.glob("*.y*ml")}
+        stats |= {path: path.stat() for path in stats if path.is_symlink() and path.exists()}
         state = {path: (stat.st_ctime_ns, stat.st_size) for path, stat in stats.items()}
-        if state != self._feeds[0]:
-            self._feeds = state, load_feeds(self.feeds_folder)
-        return self._feeds[1]
+        if self._catalog is None or self._catalog[0] != state:
+            self._catalog = state, read_catalog(self.feeds_folder)
+        return self._catalog[1]
+
+    def feeds(self) -> Mapping[str, Feed]:
+        """Those that aren't broken."""
+        return self.catalog().feeds
 
     def feed_created_at(self, feed: str) -> datetime:
-        """When the feed came to be. Terraform notes it; on one machine, its file's time does, once."""
+        """Terraform notes it. On one machine, the time of the feed's file does, once."""
         key = f"since/{feed}"
         if (milliseconds := self.store.get(key)) is None:
             milliseconds = b"%d" % ((self.feeds_folder / f"{feed}.yaml").stat().st_mtime_ns // 10**6)
@@ -69,9 +108,30 @@ class Place:
     @cached_property
     def launcher(self) -> Launcher:
         if isinstance(self.settings, Local):
-            from dropload.local.process import ProcessLauncher
-
-            return ProcessLauncher(self.settings.home, self.feeds_folder)
+            return self.local_launcher()
         from dropload.gcp.dataflow import DataflowLauncher
 
         return DataflowLauncher(self.settings)
+
+    @property
+    def local(self) -> Local:
+        if not isinstance(self.settings, Local):
+            raise UsageError(
+                "This command runs on this machine only. Give it --home instead of a deployment."
+            )
+        return self.settings
+
+    def local_launcher(self) -> "ProcessLauncher":
+        from dropload.local.process import ProcessLauncher
+
+        return ProcessLauncher(self.local.home, self.feeds_folder)
+
+    def watcher(
+        self,
+        post: Callable[[StoredObject], None],
+        unknown: Callable[[list[StoredObject]], list[StoredObject]],
+    ) -> "Watcher":
+        from dropload.local.landing import Landing
+        from dropload.local.watcher import Watcher
+
+        return Watcher(Landing(self.local.home, lambda name: _last_outcome(self.local, name)), post, unknown)

@@ -1,46 +1,47 @@
 """The seams between dropload and the place where it runs: a store, a launcher and a warehouse."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from io import RawIOBase
 from pathlib import Path
 from typing import Any, Protocol
 
-from dropload.feeds import Feed
-from dropload.loads import Delivery, Frozen
-from dropload.tables import Field
+from dropload.loads import Frozen, StoredObject
+from dropload.tables import Field, Table
 
 Values = Mapping[str, Any]
 Row = dict[str, Any]
 
-# True while no commit of the feed has come after the one that the caller saw.
-STILL_CURRENT = "(SELECT COALESCE(MAX(seq), 0) FROM `_loads` WHERE feed = @feed) = @seq - 1"
+# Dataflow's option for a job's deadline. On other runners the template heeds it itself.
+DEADLINE = "max_workflow_runtime_walltime_seconds"
 
 
 class Store(Protocol):
-    """Names are never patterns. Reading a generation that is no more raises `errors.gone`."""
+    """The landing bucket, and a work area for tickets and staged files.
+
+    Names are never patterns. Reading a generation that is no more raises `errors.gone`.
+    """
 
     bucket: str
 
-    def pin(self, delivery: Delivery) -> Delivery:
+    def pin(self, stored: StoredObject) -> StoredObject:
         """Keep an event's generation readable, and return it as it really is."""
 
-    def describe(self, name: str, generation: int | None = None) -> Delivery:
+    def describe(self, name: str, generation: int | None = None) -> StoredObject:
         """Look up and pin one generation, by default the live one."""
 
-    def exists(self, delivery: Delivery) -> bool: ...
+    def exists(self, stored: StoredObject) -> bool: ...
 
-    def deliver(self, file: Path, name: str) -> Delivery:
+    def deliver(self, file: Path, name: str) -> StoredObject:
         """Make a local file a new generation of this name."""
 
-    def deliveries(self, prefix: str = "", start: str = "", *, old: bool = False) -> Iterator[Delivery]:
+    def objects(self, prefix: str = "", start: str = "", *, old: bool = False) -> Iterator[StoredObject]:
         """List by name, from `start` on. With `old`, add the replaced generations that remain."""
 
-    def open(self, delivery: Delivery) -> AbstractContextManager[RawIOBase]:
+    def open(self, stored: StoredObject) -> AbstractContextManager[RawIOBase]:
         """Stream the stored bytes."""
 
-    def read_range(self, delivery: Delivery, start: int, length: int) -> bytes: ...
+    def read_range(self, stored: StoredObject, start: int, length: int) -> bytes: ...
 
     def create(self, key: str, data: bytes) -> bool:
         """Write a work file unless it exists. False if it did, or if our own retry met it."""
@@ -54,17 +55,13 @@ class Store(Protocol):
 
     def delete(self, key: str) -> None: ...
 
-    def clear(self, folder: str) -> None: ...
+    def clear(self, *folders: str) -> None: ...
 
     def address(self, key: str) -> str:
         """Where the warehouse finds a work file."""
 
     def expire(self, needed: set[str]) -> None:
-        """Delete what has outlived its use, but nothing that the deliveries with these ids need."""
-
-
-def staging_folder(load_id: str) -> str:
-    return f"staging/{load_id}/"
+        """Delete what has outlived its use, but nothing that the objects with these ids need."""
 
 
 class Job(Frozen):
@@ -73,8 +70,13 @@ class Job(Frozen):
 
 
 class Launcher(Protocol):
-    def launch(self, name: str, parameters: Mapping[str, str], cap: int) -> Job:
-        """Start a job, or return the active one with this name. Busy if `cap` jobs are active."""
+    """Starts the template, and knows which jobs are still going."""
+
+    def launch(self, name: str, parameters: Mapping[str, str], cap: int, seconds: int) -> Job:
+        """Start a job that may run so long, or return the active one with this name.
+
+        Busy if `cap` jobs are active.
+        """
 
     def is_running(self, job: Job) -> bool: ...
 
@@ -83,24 +85,37 @@ class Launcher(Protocol):
 
 
 class Session(Protocol):
-    """Names are `quoted`, and values are @parameters."""
+    """SQL is written once, in the part of BigQuery's dialect that DuckDB can follow.
+
+    Names are `quoted`, and values are @parameters. A parameter is never None, and may be a list of
+    texts or of records. A statement that can never succeed raises WarehouseError.
+    """
+
+    alters_tables: bool  # False where Terraform does.
 
     def select(self, sql: str, values: Values) -> Iterator[Row]:
         """Run a query now. Read its rows before the next one."""
 
-    def has_table(self, name: str) -> bool: ...
+    def fields_of(self, table: str) -> list[Field]:
+        """Empty if there is no such table."""
 
-    def prepare(self, feed: Feed) -> None:
-        """Make sure that the feed's tables fit it, or raise FeedError."""
+    def alter(self, table: Table, added: Sequence[Field], relaxed: Sequence[Field]) -> None:
+        """Add and relax these columns, or create the table if it has none."""
 
     def stage(self, addresses: Sequence[str], fields: Sequence[Field]) -> AbstractContextManager[str]:
         """Expose Parquet files as a table, and give its name in SQL."""
 
+    def type_name(self, type: str) -> str:
+        """A column's type in SQL."""
+
     def nfc(self, expression: str) -> str:
         """The SQL that normalises a text."""
 
-    def transact(self, statements: Sequence[str], values: Values) -> None:
-        """Take @feed's lock and run all statements or none. CommitConflict unless STILL_CURRENT."""
+    def exact_mean(self, expression: str) -> str:
+        """The SQL for a mean as numeric, rounded to nine places."""
+
+    def transact(self, feed: str, condition: str, statements: Sequence[str], values: Values) -> None:
+        """Take the feed's lock and run all statements or none. CommitConflict unless the condition holds."""
 
 
 class Warehouse(Protocol):
@@ -108,7 +123,3 @@ class Warehouse(Protocol):
 
     def query(self, sql: str) -> Iterator[Sequence[Any]]:
         """Run a user's query, which may only read. Yields the columns' names, then each row."""
-
-
-def used(sql: str, values: Values) -> dict[str, Any]:
-    return {name: values[name] for name in re.findall(r"(?<!@)@(\w+)", sql)}

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, Val
 from dropload.errors import UsageError
 
 PREFIX = "DROPLOAD_"
+LOCAL_BUCKET = "landing"
 # Terraform keeps a copy of the settings here in the work bucket, for launches by hand.
 SETTINGS_KEY = "template/settings.json"
 
@@ -31,6 +32,11 @@ class _Settings(BaseModel):
 class Local(_Settings):
     home: Path
     max_jobs: PositiveInt = Field(default_factory=lambda: os.cpu_count() or 1)
+    job_seconds: PositiveInt | None = None  # Each job's deadline, in place of one that follows its size.
+
+    @property
+    def landing(self) -> Path:
+        return self.home / LOCAL_BUCKET
 
 
 class Endpoints(_Settings):

@@ -1,1 +1,1 @@
-"""The function: events become tickets, and tickets become jobs."""
+"""The function: it parses an event, routes the file, writes its ticket and launches the template."""

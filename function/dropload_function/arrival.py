@@ -1,37 +1,40 @@
-"""What happens when a file arrives."""
+"""What happens when a file arrives: route it, write its ticket, and launch the template."""
 
 from contextlib import suppress
 from typing import Any
 
 from dropload.control.dispatch import launch
-from dropload.control.routing import admit, route
-from dropload.control.tickets import Tickets
+from dropload.control.routing import NoFeed, route, routing_catalog, take_in
+from dropload.control.tickets import Ticket
 from dropload.errors import Busy
+from dropload.feeds.folder import Catalog
 from dropload.feeds.names import is_temporary
-from dropload.loads import Delivery
+from dropload.loads import StoredObject
 from dropload.logs import log
 from dropload.places import Place
 
 
-def receive(place: Place, delivery: Delivery, event_id: str) -> bool:
-    """Write a ticket and launch its job. True if the ticket is left waiting for the sweep."""
-    fields: dict[str, Any] = {"load_id": delivery.id, "event_id": event_id, "source_file": delivery.name}
-    if delivery.bucket != place.store.bucket or is_temporary(delivery.name):
-        log("event_ignored", **fields, bucket=delivery.bucket)
+def receive(place: Place, stored: StoredObject, event_id: str) -> bool:
+    """True if something is left waiting for the sweep."""
+    fields: dict[str, Any] = {"load_id": stored.id, "event_id": event_id, "source_file": stored.name}
+    if stored.bucket != place.store.bucket or is_temporary(stored.name):
+        log("event_ignored", **fields, bucket=stored.bucket)
         return False
-    log("file_received", **fields, generation=delivery.generation)
-    feeds = place.feeds()
-    feed = route(delivery.name, feeds)
-    if isinstance(feed, str):
-        Tickets(place.store).record_unmatched(delivery, feed)
+    log("file_received", **fields, generation=stored.generation)
+
+    catalog = routing_catalog(place)
+    destination = route(stored.name, catalog)
+    tickets = take_in(place, stored, destination)
+    waiting = [ticket for ticket in tickets if not ticket.job and not _launched(place, ticket, catalog)]
+    if waiting:
+        log("file_waiting", **fields)
+    return bool(waiting) or (isinstance(destination, NoFeed) and destination.broken is not None)
+
+
+def _launched(place: Place, ticket: Ticket, catalog: Catalog) -> bool:
+    if not ticket.needs_job or ticket.attempts or ticket.load.feed not in catalog.feeds:
         return False
-    ticket = None if Tickets(place.store).is_closed(delivery.id) else admit(place, delivery, feed)
-    if ticket is None or ticket.job:
-        return False
-    if ticket.needs_job and not ticket.attempts:
-        # Some room is kept for the sweep, or a steady stream of new files would starve the waiting.
-        cap = place.settings.max_jobs
-        with suppress(Busy):
-            return not launch(place, [ticket], feeds, cap=max(cap * 3 // 4, 1))
-    log("file_waiting", **fields)
-    return True
+    # Some room is kept for the sweep, or a steady stream of new files would starve the waiting.
+    with suppress(Busy):
+        return launch(place, [ticket], catalog.feeds, cap=max(place.settings.max_jobs * 3 // 4, 1))
+    return False

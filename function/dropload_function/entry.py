@@ -1,7 +1,8 @@
-"""The entry points under functions-framework. Without settings or with a wrong feed, they don't start."""
+"""The entry points under functions-framework."""
 
 import logging
 import os
+from functools import cache
 
 import flask
 import functions_framework
@@ -14,21 +15,20 @@ from dropload.settings import Local
 from dropload_function.arrival import receive
 from dropload_function.event import parse_event
 
-log_as_json()
-place = Place.from_variables(os.environ)
-place.feeds()
+PLACE = "DROPLOAD_PLACE"  # A program that serves the function itself puts its Place in the app's config.
 
 
 @functions_framework.cloud_event
 def on_file(event: CloudEvent) -> None:
-    """Returning acknowledges the event. Raising has it sent again, so only a passing fault may."""
-    delivery = parse_event(event)
-    if delivery is None:
+    """Returning acknowledges the event. Raising has it sent again, so only a transient fault may."""
+    stored = parse_event(event)
+    if stored is None:
         return
+    place = _place()
     try:
-        waiting = receive(place, delivery, str(event["id"]))
+        waiting = receive(place, stored, str(event["id"]))
     except Exception as error:
-        log("event_fault", logging.ERROR, load_id=delivery.id, cause=explain(error))
+        log("event_fault", logging.ERROR, load_id=stored.id, cause=explain(error))
         raise
     if waiting and isinstance(place.settings, Local):
         sweep_in_background(place)
@@ -37,7 +37,22 @@ def on_file(event: CloudEvent) -> None:
 @functions_framework.http
 def on_sweep(request: flask.Request) -> flask.Response:
     try:
-        return flask.jsonify(full_sweep(place))
+        return flask.jsonify(full_sweep(_place()))
     except Exception as error:
         log("sweep_fault", logging.ERROR, cause=explain(error))
         raise
+
+
+def _place() -> Place:
+    given: Place | None = flask.current_app.config.get(PLACE) if flask.has_app_context() else None
+    return given or start()
+
+
+@cache
+def start() -> Place:
+    """From the environment. Raises without settings or a feeds folder. A broken feed is only logged."""
+    log_as_json()
+    place = Place.from_variables(os.environ)
+    for name, broken in place.catalog().broken.items():
+        log("event_fault", logging.ERROR, feed=name, cause=broken.error)
+    return place

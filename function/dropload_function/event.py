@@ -7,13 +7,13 @@ from urllib.parse import quote
 from cloudevents.http import CloudEvent
 from pydantic import ValidationError
 
-from dropload.loads import Delivery
+from dropload.loads import StoredObject
 from dropload.logs import log
 
 FINALIZED = "google.cloud.storage.object.v1.finalized"
 
 
-def parse_event(event: CloudEvent) -> Delivery | None:
+def parse_event(event: CloudEvent) -> StoredObject | None:
     """None for an event that no retry could make useful."""
     if event["type"] != FINALIZED:
         log("event_ignored", event_id=event["id"], type=event["type"])
@@ -23,25 +23,25 @@ def parse_event(event: CloudEvent) -> Delivery | None:
     created = data.get("timeCreated") or event.get("time") or datetime.now(UTC)
     try:
         # A size that isn't given mustn't pass for an empty file's.
-        return Delivery.model_validate({**fields, "created": created, "size": data.get("size", 1)})
+        return StoredObject.model_validate({**fields, "created": created, "size": data.get("size", 1)})
     except ValidationError as error:
         faulty = [str(fault["loc"][0]).replace("created", "timeCreated") for fault in error.errors()]
         log("event_fault", logging.ERROR, event_id=event["id"], cause=f"missing or wrong: {faulty}")
         return None
 
 
-def make_event(delivery: Delivery) -> CloudEvent:
+def make_event(stored: StoredObject) -> CloudEvent:
     attributes = {
         "type": FINALIZED,
-        "source": f"//storage.googleapis.com/projects/_/buckets/{delivery.bucket}",
-        "subject": f"objects/{quote(delivery.name)}",
+        "source": f"//storage.googleapis.com/projects/_/buckets/{stored.bucket}",
+        "subject": f"objects/{quote(stored.name)}",
         "datacontenttype": "application/json",
     }
     data = {
-        "bucket": delivery.bucket,
-        "name": delivery.name,
-        "generation": str(delivery.generation),
-        "size": str(delivery.size),
-        "timeCreated": delivery.created.isoformat(),
+        "bucket": stored.bucket,
+        "name": stored.name,
+        "generation": str(stored.generation),
+        "size": str(stored.size),
+        "timeCreated": stored.created.isoformat(),
     }
     return CloudEvent(attributes, data)

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from dropload.checking.summaries import merged_in_step
 from dropload.feeds import Summary
-from dropload.steps.plan import Plan
+from dropload.steps.summaries import Summarised
 
 
 @dataclass(frozen=True)
 class Partial:
-    plan: Plan
+    load: Summarised
     summary: Summary
     tables: list[pa.Table]
 

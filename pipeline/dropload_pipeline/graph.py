@@ -13,19 +13,22 @@ from apache_beam.metrics import Metrics
 from dropload import limits
 from dropload.feeds import Feed
 from dropload.loads import Load, Outcome
-from dropload.places import open_store, open_warehouse
-from dropload.seams import Store
+from dropload.places import Place
 from dropload.settings import Settings
 from dropload.steps.chunks import ChunkAddress
-from dropload.steps.finish import finish_load
-from dropload.steps.plan import Plan, plan_load
-from dropload.steps.review import StagedFile
-from dropload.steps.stage import StagedChunk, StagedSummary, stage_chunk, stage_summary
+from dropload.steps.finish import finish_loads
+from dropload.steps.plan import MemberPlan, Plan, plan_load
+from dropload.steps.stage import StagedChunk, stage_chunk
+from dropload.steps.staged_load import StagedLoad
+from dropload.steps.summaries import StagedSummary, Summarised, stage_summary
 from dropload_pipeline.combine import MergePartials, Partial
 
 
 class LoadDeliveries(beam.PTransform):  # type: ignore[misc]
-    """Takes `Load`s, and gives each one's `Outcome`, or an `Interruption` if it must be tried again."""
+    """Takes `Load`s, and gives each one's `Outcome`, or an `Interruption` if it must be tried again.
+
+    `transforms` is the feeds folder.
+    """
 
     def __init__(
         self,
@@ -48,7 +51,7 @@ class LoadDeliveries(beam.PTransform):  # type: ignore[misc]
             | "Spread chunks" >> beam.Reshuffle()
             | "Check and stage" >> beam.FlatMap(steps.stage)
         )
-        results = [planned | "Plans" >> _only(_Result), staged | "Parts" >> _only(_Result)]
+        results = [planned | "Plans" >> _only(_Result), staged | "Staged chunks" >> _only(_Result)]
         if any(feed.summaries for feed in steps.feeds.values()):
             results.append(
                 staged
@@ -73,13 +76,14 @@ def _only(kind: type) -> beam.PTransform:
 
 @dataclass(frozen=True)
 class _Work:
-    plan: Plan
+    load: Summarised
+    member: MemberPlan
     chunk: ChunkAddress
 
 
 @dataclass(frozen=True)
 class _Result:
-    """A plan or a part, on its way to its load's commit."""
+    """Something on its way to its load's commit."""
 
     feed: str
     folder: str
@@ -87,11 +91,10 @@ class _Result:
 
 
 def _by_summary(partial: Partial) -> tuple[str, Partial]:
-    return partial.plan.folder + partial.summary.table, partial
+    return partial.load.folder + partial.summary.table, partial
 
 
 def _by_feed(item: _Result) -> tuple[str, _Result]:
-    # A feed's commits would only get in each other's way, so one worker makes them in turn.
     return item.feed, item
 
 
@@ -104,44 +107,38 @@ class _Steps:
     job: str | None
 
     @cached_property
-    def store(self) -> Store:
-        return open_store(self.settings)
+    def place(self) -> Place:
+        return Place(self.settings, self.transforms)
 
     def plan(self, load: Load) -> Iterator[Any]:
-        plan, chunks = plan_load(load, self.feeds[load.feed], self.store, self.chunk_bytes)
+        feed = self.feeds[load.feed]
+        plan, work = plan_load(load, feed, self.place.store, self.chunk_bytes)
         yield _Result(load.feed, plan.folder, plan)
-        for chunk in chunks:
-            yield _Work(plan, chunk)
+        summarised = Summarised(feed, load.id, load.delivery.name, plan.folder)
+        for member, chunk in work:
+            yield _Work(summarised, member, chunk)
 
     def stage(self, work: Any) -> Iterator[Any]:
-        plan = work.plan
-        part, partials = stage_chunk(plan, work.chunk, self.store, self.transforms)
-        Metrics.counter("dropload", "rows_read").inc(part.report.read if part.report else 0)
-        Metrics.counter("dropload", "rows_rejected").inc(part.rejected)
-        yield _Result(plan.feed.name, plan.folder, part)
-        for summary, table in zip(plan.feed.summaries, partials, strict=False):
-            yield Partial(plan, summary, [table])
+        load = work.load
+        chunk, partials = stage_chunk(work.member, work.chunk, self.place.store, self.transforms)
+        yield _Result(load.feed.name, load.folder, chunk)
+        for summary, table in zip(load.feed.summaries, partials, strict=False):
+            yield Partial(load, summary, [table])
 
     def summarise(self, keyed: tuple[str, Partial]) -> _Result:
-        plan, summary, tables = keyed[1].plan, keyed[1].summary, keyed[1].tables
-        return _Result(plan.feed.name, plan.folder, stage_summary(plan, summary, tables, self.store))
+        load, summary, tables = keyed[1].load, keyed[1].summary, keyed[1].tables
+        return _Result(load.feed.name, load.folder, stage_summary(load, summary, tables, self.place.store))
 
     def commit(self, gathered: tuple[str, Iterable[_Result]]) -> Iterator[Any]:
-        plans: list[Plan] = []
-        chunks: dict[str, list[StagedChunk]] = defaultdict(list)
-        summaries: dict[str, list[StagedSummary]] = defaultdict(list)
+        by_kind: dict[type, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
         for item in gathered[1]:
-            if isinstance(item.content, Plan):
-                plans.append(item.content)
-            elif isinstance(item.content, StagedChunk):
-                chunks[item.folder].append(item.content)
-            else:
-                summaries[item.folder].append(item.content)
-        warehouse = open_warehouse(self.settings)
-        for plan in sorted(plans, key=lambda plan: plan.load.delivery.rank):
-            in_order = sorted(chunks[plan.folder], key=lambda chunk: chunk.address.first_line)
-            file = StagedFile(plan, in_order, summaries[plan.folder])
-            result = finish_load(file, self.store, warehouse, self.transforms, self.job)
+            by_kind[type(item.content)][item.folder].append(item.content)
+        staged = [
+            StagedLoad.gathered(plan, by_kind[StagedChunk][folder], by_kind[StagedSummary][folder])
+            for folder, (plan,) in by_kind[Plan].items()
+        ]
+        for result in finish_loads(staged, self.place, self.job):
             if isinstance(result, Outcome) and result.job == self.job:
-                Metrics.counter("dropload", "rows_loaded").inc(result.rows_loaded)
+                for counter in "rows_read", "rows_loaded", "rows_rejected":
+                    Metrics.counter("dropload", counter).inc(getattr(result, counter))
             yield result

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -10,18 +11,19 @@ from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions, _BeamArgumentParser
+from apache_beam.options.pipeline_options import DebugOptions, PipelineOptions, StandardOptions
 from apache_beam.runners import create_runner
 
 from dropload import limits
 from dropload import settings as configuration
 from dropload.batch import PARAMETERS, Batch
 from dropload.errors import PermanentError, TransientError, UsageError
+from dropload.loads import Interruption
 from dropload.logs import log_as_json
-from dropload.places import open_store
+from dropload.places import open_store, read_cloud_object
+from dropload.seams import DEADLINE
 from dropload.settings import Cloud, Endpoints, Settings
 from dropload.startup import tune_memory
-from dropload.steps.faults import Interruption
 from dropload_pipeline.graph import LoadDeliveries
 
 
@@ -44,7 +46,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         batch = Batch.from_parameters(given, open_store(settings), feeds)
     except (PermanentError, TransientError) as error:
         sys.exit(str(error))
+    _heed_deadline(beam_arguments, settings)
     run_job(batch, settings, feeds, beam_arguments, parsed.chunk_bytes)
+
+
+def _heed_deadline(beam_arguments: Sequence[str], settings: Settings) -> None:
+    """Dataflow cancels its own jobs. Here the kernel ends the process, whatever a transform is doing."""
+    seconds = PipelineOptions(list(beam_arguments)).view_as(DebugOptions).lookup_experiment(DEADLINE)
+    if seconds and not isinstance(settings, Cloud):
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(int(seconds))
 
 
 def run_job(
@@ -81,11 +92,14 @@ def check_beam_arguments(arguments: Sequence[str]) -> None:
         create_runner(_options(arguments).view_as(StandardOptions).runner)  # It may have options of its own.
     except (ValueError, ImportError) as error:
         raise UsageError(str(error)) from None
-    parser = _BeamArgumentParser(allow_abbrev=False)
-    for kind in {kind.__name__: kind for kind in PipelineOptions.__subclasses__()}.values():
-        kind._add_argparse_args(parser)
-    if unknown := parser.parse_known_args(arguments)[1]:
-        raise UsageError(f"Neither dropload nor Beam knows {unknown[0]}.")
+    options = PipelineOptions(list(arguments))
+    unknown = options.get_all_options(retain_unknown_options=True).keys() - _known_options()
+    for name in sorted(unknown):
+        raise UsageError(f"Neither dropload nor Beam knows --{name}.")
+
+
+def _known_options() -> set[str]:
+    return set(PipelineOptions([]).get_all_options())
 
 
 def _fail_if_any(interruptions: list[Interruption]) -> None:
@@ -112,9 +126,7 @@ def _settings(given: str | None, beam_arguments: Sequence[str]) -> Settings:
     options = PipelineOptions(list(beam_arguments)).get_all_options()
     if not (options["temp_location"] or "").startswith("gs://"):
         return configuration.from_variables(os.environ)
-    from dropload.gcp.storage import read_object
-
     endpoints = Endpoints.from_variables(os.environ)
     address = f"gs://{options['temp_location'].split('/')[2]}/{configuration.SETTINGS_KEY}"
-    stored = json.loads(read_object(address, options["project"], endpoints.storage_endpoint))
+    stored = json.loads(read_cloud_object(address, options["project"], endpoints.storage_endpoint))
     return configuration.from_variables({**os.environ, **stored})

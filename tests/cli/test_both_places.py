@@ -24,3 +24,13 @@ def test_refused_file_is_explained_replayed_and_undone_for_good(anywhere):
     assert loaded() == []
     history = anywhere.json("status", "t/a.csv")["history"]
     assert [outcome["status"] for outcome in history] == ["refused", "loaded", "loaded", "undone"]
+
+
+def test_file_still_shows_its_rows_after_a_refused_replay(anywhere):
+    anywhere.add_feed(columns=columns(v="int64"))
+    outcome = anywhere.load("v\n1\n2\n")
+    anywhere.add_feed(columns=columns(v={"type": "int64", "max": 0}))
+    anywhere.dropload("replay", outcome.load_id, expect=1)
+    status = anywhere.json("status")
+    assert (status["feeds"][0]["rows_loaded"], status["recent"][0]["rows_loaded"]) == (2, 2)
+    assert anywhere.rows("SELECT status, rows_loaded FROM _deliveries") == [("refused", 2)]

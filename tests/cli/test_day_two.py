@@ -77,7 +77,7 @@ def test_replay_of_a_feed_takes_its_refused_files_and_outdates_their_rejects(pro
 
 
 def test_undo_says_what_to_upload_where_nothing_can_be_restored(project):
-    project.add_feed(columns=columns(v="int64"), write="replace_table")
+    project.add_feed(columns=columns(v="int64"), write="upsert", key="v")
     outcome = project.load("v\n1\n")
     assert "Upload" in project.dropload("undo", outcome.load_id, expect=2).stderr
     assert project.rows("SELECT v FROM t") == [(1,)]
@@ -152,3 +152,19 @@ def test_undo_of_a_replaced_version_says_so_and_keeps_the_newer_rows(project):
     older, newer = project.load("v\n1\n"), project.load("v\n2\n")
     assert newer.load_id in project.dropload("undo", older.load_id).stdout
     assert project.rows("SELECT v FROM t") == [(2,)]
+
+
+def test_replay_of_a_feed_passes_over_a_file_that_was_corrected_since(project):
+    project.add_feed(columns=columns(v="int64"))
+    refused, _ = project.load("v\n1\nN/A\n"), project.load("v\n1\n2\n")
+    project.add_feed(columns=columns(v={"type": "int64", "null_values": ["N/A"]}))
+    assert refused.load_id in project.dropload("replay", "--feed", "t").stdout
+    assert project.rows("SELECT v FROM t ORDER BY v") == [(1,), (2,)]
+
+
+def test_status_asks_for_attention_to_a_copy_and_force_loads_it(project):
+    project.add_feed(columns=columns(v="int64"))
+    _, copy = (project.load("v\n1\n", name) for name in ("t/a.csv", "t/a (1).csv"))
+    assert f"replay --force {copy.load_id}" in project.dropload("status").stdout
+    project.dropload("replay", "--force", copy.load_id)
+    assert (project.rows("SELECT v FROM t"), project.json("status")["doubtful"]) == ([(1,), (1,)], [])

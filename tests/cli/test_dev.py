@@ -3,14 +3,15 @@
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from dropload.control.reconcile import unknown
 from dropload.control.tickets import Tickets
 from dropload.errors import TransientError
 from dropload.local.landing import QUIET_SECONDS
-from dropload.local.watcher import Watcher
 from tests.harness import (
     COLUMNS,
     csv,
@@ -27,7 +28,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs leases and 
 
 
 def watcher(project, post):
-    return Watcher(project.place, project.place.store.landing, post)
+    return project.place.watcher(post, partial(unknown, project.place))
 
 
 def look_until(watcher, condition):
@@ -97,7 +98,7 @@ def test_dev_catches_up_on_files_dropped_while_down_and_reloads_none(project):
     project.drop("t/b.csv", csv(2))
     with dev(project):
         outcomes(project, 2)
-        wait_for(lambda: not Tickets(project.place.store).open_ids())
+        wait_for(lambda: not Tickets(project.place.store).open.ids())
     assert statuses(project) == [("t/a.csv", "loaded"), ("t/b.csv", "loaded")]
     assert (ids(project), job_count(project)) == ([1, 2], 2)
 
@@ -106,7 +107,7 @@ def test_dev_follows_feed_edits_and_outlives_a_broken_one(project):
     with dev(project) as server:
         project.write("feeds/u.yaml", "colums: []")
         project.drop("u/a.csv", csv(1))
-        wait_for(lambda: "u.yaml" in server.stderr.read_text() and "event_fault" in server.stderr.read_text())
+        wait_for(lambda: "u/a.csv: It waits for a feed that is broken" in server.stderr.read_text())
         project.add_feed("u", columns=COLUMNS)
         assert outcomes(project, 1) == [("u/a.csv", "loaded")]
 

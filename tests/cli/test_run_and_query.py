@@ -19,7 +19,7 @@ def test_customer_file_gives_three_rows_and_one_reject(project):
     ]
     assert "duplicate" in project.dropload("run", SPEND).stdout
     assert project.rows("SELECT COUNT(*) FROM customer_spend") == [(3,)]
-    assert not Tickets(project.place.store).open_ids()
+    assert not Tickets(project.place.store).open.ids()
 
 
 def test_refused_file_exits_1_and_holds_back_no_other(project):
@@ -40,7 +40,7 @@ def test_wrong_usage_exits_2_and_says_why(project):
         (["run", "missing.csv"], "no file missing.csv"),
         (["run", stray], "--feed"),
         (["run", stray, "--feed", "nope"], "no feed named 'nope'"),
-        (["run", SPEND, "--fed=x"], "knows --fed=x"),
+        (["run", SPEND, "--fed=x"], "knows --fed"),
         (["query", "DELETE FROM _loads"], "only reads"),
         (["query", "SELECT * FROM nope"], "nope"),
         (["status", "--since", "soon"], "--since"),

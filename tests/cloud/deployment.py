@@ -11,8 +11,9 @@ import requests
 from google.cloud import bigquery, storage
 
 from dropload.gcp.clients import client_arguments
+from dropload.loads import Load
 from dropload.settings import PREFIX, SETTINGS_KEY
-from dropload.tables import IS_LATEST, LOADS, REJECTS, tables_of
+from dropload.tables import LOADS, REJECTS, latest_of, tables_of
 from tests.cloud.bigquery import BigQuery
 from tests.cloud.dataflow import Dataflow
 from tests.cloud.processes import OFFLINE, free_ports, serving
@@ -49,7 +50,7 @@ class Deployment(Project, ExitStack):
         name = f"d{uuid.uuid4().hex[:8]}"
         stored = terraform_settings(name) | {PREFIX + key.upper(): str(v) for key, v in overrides.items()}
         self.storage = self.enter_context(Storage(storage_emulator, stored["DROPLOAD_LANDING_BUCKET"]))
-        self.bigquery = self.enter_context(BigQuery(bigquery_emulator))
+        self.bigquery = self.enter_context(BigQuery(bigquery_emulator, storage_emulator))
         self.dataflow = self.enter_context(Dataflow(PROJECT, REGION))
         endpoints = {
             "DROPLOAD_STORAGE_ENDPOINT": self.storage.url,
@@ -91,7 +92,7 @@ class Deployment(Project, ExitStack):
         return blob
 
     def apply(self):
-        """Create the tables that are missing."""
+        """Create the tables and columns that are missing."""
         dataset = f"{PROJECT}.{self.settings.dataset}"
         if not self._tables:
             for name in self.settings.dataset, self.settings.staging_dataset:
@@ -99,22 +100,37 @@ class Deployment(Project, ExitStack):
                 self.callback(self.client.delete_dataset, name, delete_contents=True)
             self._create(dataset, [LOADS, REJECTS])
             view = bigquery.Table(f"{dataset}._deliveries")
-            view.view_query = f"SELECT * FROM `{dataset}._loads` {IS_LATEST}"
+            view.view_query = latest_of(f"`{dataset}._loads`")
             self.client.create_table(view)
         for feed in self.place.feeds().values():
             if feed.name not in self._tables:
                 self.work.blob(f"since/{feed.name}").upload_from_string(str(time.time_ns() // 10**6))
-            self._create(dataset, tables_of(feed))
+            self._create(dataset, [LOADS, *tables_of(feed)])
 
     def _create(self, dataset, tables):
         for table in tables:
-            if table.name not in self._tables:
-                schema = [
-                    bigquery.SchemaField(f.name, f.type.upper(), "REQUIRED" if f.required else "NULLABLE")
-                    for f in table.fields
-                ]
-                self.client.create_table(bigquery.Table(f"{dataset}.{table.name}", schema))
-                self._tables.add(table.name)
+            schema = [
+                bigquery.SchemaField(f.name, f.type.upper(), "REQUIRED" if f.required else "NULLABLE")
+                for f in table.fields
+            ]
+            made = self.client.create_table(bigquery.Table(f"{dataset}.{table.name}", schema), exists_ok=True)
+            known = {field.name for field in made.schema}
+            if added := [field for field in schema if field.name not in known and field.mode == "NULLABLE"]:
+                made.schema = [*made.schema, *added]
+                self.client.update_table(made, ["schema"])
+            self._tables.add(table.name)
+
+    def jobs_for(self, first, files):
+        """How many BigQuery jobs one commit of so many files takes. Each has a row and a reject."""
+        numbers = range(first, first + files)
+        loads = [Load(delivery=self.deliver(f"t/{n}.csv", f"n\n{n}\nbad\n"), feed="t") for n in numbers]
+        self.bigquery.requests.clear()
+        assert [outcome.rows_loaded for outcome in self.job(loads)] == [1] * files
+        return len(self.bigquery.posted("jobs") + self.bigquery.posted("queries"))
+
+    def run_sql(self, sql):
+        config = bigquery.QueryJobConfig(default_dataset=f"{PROJECT}.{self.settings.dataset}")
+        self.client.query_and_wait(sql, job_config=config)
 
     def serve(self, target):
         """Start one of the function's entry points, and give its address."""

@@ -71,7 +71,7 @@ def test_several_worker_processes_give_the_same_rows(deployment, local_results):
     deployment.add_examples()
     loads = [Load(delivery=deployment.deliver(n, sample(n)), feed=feed) for n, feed in SAMPLES.items()]
     arguments = [
-        f"--batch={Batch.of(loads, deployment.place.feeds()).to_parameters()['batch']}",
+        f"--batch={Batch.of(loads, deployment.place.feeds()).to_parameters(deployment.place.store)['batch']}",
         f"--settings={deployment.settings.model_dump_json()}",
         "--chunk_bytes=1000",
         "--direct_running_mode=multi_processing",
@@ -143,3 +143,13 @@ def test_status_bounds_every_scan_by_recorded_at(deployment):
     queries = deployment.bigquery.queries()
     scans = [scan for sql in queries for scan in re.split(r"FROM `_\w+`", sql)[1:]]
     assert scans and [scan for scan in scans if not re.match(r"\s+WHERE recorded_at >= @", scan)] == []
+
+
+def test_backfill_takes_both_versions_of_a_name_whose_events_were_lost(deployment):
+    for n in 1, 2:
+        deployment.drop("t/a.csv", f"n\n{n}\n")
+    deployment.add_feed(columns=columns(n="int64"))
+    deployment.dropload("backfill")
+    assert deployment.rows("SELECT n FROM t ORDER BY n") == [(1,), (2,)]
+    [job] = deployment.dataflow.jobs
+    assert "max_workflow_runtime_walltime_seconds=7200" in job.launch["environment"]["additionalExperiments"]

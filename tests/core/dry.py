@@ -4,11 +4,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from dropload import limits
 from dropload.feeds import Feed
-from dropload.steps.dry_run import dry_run, scratch_copy
+from dropload.loads import Delivery
+from dropload.places import scratch_store
+from dropload.steps.dry_run import dry_run
 from tests.support import columns
 
 
@@ -36,6 +36,11 @@ class Result:
         return [row[position] for row in self.rows]
 
 
+def _without_lineage(rows):
+    lineage = {"_load_id", "_source_file", "load_id", "source_file"}
+    return rows.select([name for name in rows.column_names if name not in lineage]).to_pylist()
+
+
 def read(data, types, *, name="a.csv", chunk_bytes=limits.CHUNK_BYTES, folder=None, **keys):
     """read("id\\n1\\n", {"id": "int64"}). An unforeseen exception in a step is raised."""
     given = {"name": "t", "match": "**", "write": "append", "max_rejected": "100%", **keys}
@@ -43,11 +48,14 @@ def read(data, types, *, name="a.csv", chunk_bytes=limits.CHUNK_BYTES, folder=No
     with tempfile.TemporaryDirectory() as home:
         file = Path(home, "upload")
         file.write_bytes(data.encode() if isinstance(data, str) else data)
-        with scratch_copy(file, name) as scratch:
-            findings = dry_run(scratch, feed, folder or Path(home), chunk_bytes)
+        with scratch_store() as store:
+            run = dry_run(
+                store, Delivery.of(store.deliver(file, name)), feed, folder or Path(home), chunk_bytes
+            )
+            findings = run.findings
             staged = {
-                table: [row for part in parts for row in pq.ParquetFile(part).read().to_pylist()]
-                for table, parts in findings.staged.items()
+                table: [row for rows in run.staged(table) for row in _without_lineage(rows)]
+                for table in findings.staged
             }
     rows, rejects = staged.pop("t", []), staged.pop("_rejects", [])
     if findings.status == "loaded":

@@ -27,15 +27,15 @@ def test_job_holds_its_name_and_its_room_until_it_has_loaded_the_file(anywhere):
     anywhere.add_feed(columns=columns(n="int64"))
     place, launcher = anywhere.place, anywhere.place.launcher
     load = Load(delivery=anywhere.deliver("t/it's [é] --x=1.csv", "n\n1\n"), feed="t")
-    parameters = Batch.of([load], place.feeds()).to_parameters() | {
+    parameters = Batch.of([load], place.feeds()).to_parameters(place.store) | {
         "settings": place.settings.model_dump_json()
     }
     with jobs_held(anywhere):
-        job = launcher.launch(f"{load.id}-1", parameters, cap=1)
+        job = launcher.launch(f"{load.id}-1", parameters, cap=1, seconds=600)
         assert launcher.is_running(job)
-        assert launcher.launch(f"{load.id}-1", parameters, cap=1) == job
+        assert launcher.launch(f"{load.id}-1", parameters, cap=1, seconds=600) == job
         with pytest.raises(Busy):
-            launcher.launch(f"{load.id}-2", parameters, cap=1)
+            launcher.launch(f"{load.id}-2", parameters, cap=1, seconds=600)
     wait_for(lambda: not launcher.is_running(job))
     assert anywhere.rows("SELECT n, _source_file FROM t") == [(1, load.delivery.name)]
     assert anywhere.rows("SELECT job FROM _loads") == [(job.name,)]
@@ -44,7 +44,9 @@ def test_job_holds_its_name_and_its_room_until_it_has_loaded_the_file(anywhere):
 
 def test_job_that_dies_is_not_running(anywhere):
     launcher = anywhere.place.launcher
-    job = launcher.launch(f"{'0' * 24}-1", {"settings": anywhere.place.settings.model_dump_json()}, cap=1)
+    job = launcher.launch(
+        f"{'0' * 24}-1", {"settings": anywhere.place.settings.model_dump_json()}, cap=1, seconds=600
+    )
     wait_for(lambda: not launcher.is_running(job))
 
 

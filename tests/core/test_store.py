@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from dropload.control.tickets import in_parallel
 from dropload.errors import LoadError
+from dropload.parallel import in_parallel
 from tests.support import columns
 
 ODD_NAMES = [
@@ -29,7 +29,7 @@ def read(store, delivery):
 def test_generation_keeps_its_bytes_after_an_overwrite(anywhere):
     store = anywhere.place.store
     old, new = anywhere.deliver("t/a.csv", "old bytes"), anywhere.deliver("t/a.csv", "new")
-    assert old.rank < new.rank
+    assert old.arrival < new.arrival
     assert (old.size, read(store, old), store.read_range(old, 4, 3)) == (9, b"old bytes", b"byt")
     assert (new.size, read(store, new), store.read_range(new, 0, 3)) == (3, b"new", b"new")
     assert store.exists(old) and store.exists(new)
@@ -55,9 +55,9 @@ def test_names_are_never_patterns(anywhere):
     for name in ODD_NAMES:
         anywhere.drop(name, name)
     assert [read(store, store.describe(name)).decode() for name in ODD_NAMES] == ODD_NAMES
-    assert [delivery.name for delivery in store.deliveries()] == sorted(ODD_NAMES)
-    assert [delivery.name for delivery in store.deliveries("t/day[")] == ["t/day[1].csv"]
-    assert [delivery.name for delivery in store.deliveries(start="t/q%")] == ["t/q%201.csv", "t/q+1.csv"]
+    assert [delivery.name for delivery in store.objects()] == sorted(ODD_NAMES)
+    assert [delivery.name for delivery in store.objects("t/day[")] == ["t/day[1].csv"]
+    assert [delivery.name for delivery in store.objects(start="t/q%")] == ["t/q%201.csv", "t/q+1.csv"]
 
 
 @pytest.mark.parametrize("size", [0, 1_000, 33 << 20])
@@ -86,7 +86,7 @@ def test_work_files_are_written_listed_and_cleared_by_folder(anywhere):
     store.delete("staging/a/1")
     assert store.get("staging/a/1") is None
     assert list(store.keys("staging/")) == ["staging/a-1/1"]
-    assert list(store.deliveries()) == []
+    assert list(store.objects()) == []
 
 
 @pytest.mark.parametrize("name", ["t/a.csv", "t/a.csv.gz"])

@@ -33,7 +33,7 @@ def outcome(server, name):
 
 
 def unmatched(server):
-    return {record.delivery.name: record for record in Tickets(server.project.place.store).unmatched()}
+    return {record.delivery.name: record for record in Tickets(server.project.place.store).unmatched.all()}
 
 
 @pytest.mark.parametrize("structured", [False, True])
@@ -156,12 +156,16 @@ def test_passing_fault_gives_500_and_the_retry_is_taken(project):
         assert len(server.logs("event_fault")) == 1
 
 
-@pytest.mark.parametrize("fault", ["DROPLOAD_HOME", "t.yaml"])
-def test_function_refuses_to_start_without_settings_or_with_a_wrong_feed(project, fault):
-    project.add_feed(columns=COLUMNS, write="sideways" if fault == "t.yaml" else "append")
+@pytest.mark.parametrize("fault", ["DROPLOAD_HOME", "DROPLOAD_FEEDS"])
+def test_function_refuses_to_start_without_settings_or_feeds(project, fault):
     variables = {key: value for key, value in project.environment.items() if key != fault}
     done = subprocess.run(
-        function(project).command, env=variables, capture_output=True, text=True, timeout=90
+        function(project).command,
+        env=variables,
+        cwd=project.feeds,
+        capture_output=True,
+        text=True,
+        timeout=90,
     )
     assert done.returncode != 0
     assert fault in done.stderr
@@ -182,9 +186,9 @@ def test_event_delivered_eight_times_loads_rows_once(project):
     project.drop("t/a.csv", csv(1, 2, 3))
     with function(project) as server, ThreadPoolExecutor(7) as pool:
         assert list(pool.map(lambda n: server.announce("t/a.csv", id=f"e{n}"), range(7))) == [200] * 7
-        wait_for(lambda: not sweep_tickets(project.place))
+        wait_for(lambda: not sweep_tickets(project.place).tally)
         assert server.announce("t/a.csv") == 200
-        assert not Tickets(project.place.store).open_ids()
+        assert not Tickets(project.place.store).open.ids()
     assert statuses(project) == [("t/a.csv", "loaded")]
     assert ids(project) == [1, 2, 3]
     assert job_count(project) == 1
@@ -196,7 +200,7 @@ def test_one_id_ties_event_job_log_and_rows_and_no_log_holds_a_cell(project):
     project.drop("t/b.csv", csv("private3", "private4"))
     with function(project) as server:
         assert [server.announce(name, id=name) for name in ("t/a.csv", "t/b.csv")] == [200, 200]
-        wait_for(lambda: not sweep_tickets(project.place))
+        wait_for(lambda: not sweep_tickets(project.place).tally)
     assert statuses(project) == [("t/a.csv", "loaded"), ("t/b.csv", "refused")]
 
     [(load_id, job)] = project.rows("SELECT load_id, job FROM t JOIN _loads ON _load_id = load_id")

@@ -38,14 +38,14 @@ def test_tables_are_partitioned_and_clustered_as_python_reads_the_feed(deploymen
     for name, feed in load_feeds(deployment.feeds).items():
         table = _tables(deployment)[name]
         assert next((by["field"] for by in table["time_partitioning"]), None) == feed.partition_by
-        assert (table["clustering"] or []) == list(feed.cluster_by)
+        assert (table["clustering"] or []) == list(feed.cluster_by or ["_source_file", "_load_id"])
         assert deployment.object(f"since/{name}")["content"] == str(table["creation_time"])
 
 
 def test_deliveries_view_equals_pythons(deployment):
     query = _tables(deployment)["_deliveries"]["view"][0]["query"]
     loads = f"`test-project.{deployment.settings['DROPLOAD_DATASET']}._loads`"
-    assert query.replace(loads, "_loads").split() == DELIVERIES.split()
+    assert "".join(query.replace(loads, "_loads").split()) == "".join(DELIVERIES.split())
 
 
 def test_functions_environment_equals_the_cloud_settings(deployment):

@@ -43,3 +43,12 @@ def test_chunk_size_and_worker_count_change_nothing(project):
         counted = {counter.key.metric.name: counter.committed for counter in counters}
         assert counted == {"rows_read": 300, "rows_loaded": 294, "rows_rejected": 6}
     assert not list(project.place.store.keys("staging/"))
+
+
+def test_undo_through_the_transform_takes_the_rows_out(project):
+    project.add_feed(columns=columns(v="int64"))
+    outcome = project.load("v\n1\n")
+    undo = Load(delivery=outcome.delivery, feed="t", after=outcome.seq, undo=True)
+    with beam.Pipeline(argv=["--runner=FnApiRunner"]) as pipeline:
+        _ = pipeline | beam.Create([undo]) | LoadDeliveries(project.place.feeds(), project.place.settings)
+    assert project.rows("SELECT status, (SELECT COUNT(*) FROM t) FROM _deliveries") == [("undone", 0)]

@@ -54,9 +54,9 @@ def launches():
         delivery = Delivery(bucket="d-landing", name="a.csv", generation=1, created=datetime.now(UTC), size=1)
         loads = [Load(delivery=delivery, feed=feed) for feed in ("covid_cases", "customer_spend")]
         for count in 1, 2:
-            parameters = Batch.of(loads[:count], load_feeds(ROOT / "feeds")).to_parameters()
+            parameters = Batch.of(loads[:count], load_feeds(ROOT / "feeds")).to_parameters(None)
             parameters["settings"] = settings.model_dump_json()
-            DataflowLauncher(settings).launch(f"{delivery.id}-{count}", parameters, cap=2)
+            DataflowLauncher(settings).launch(f"{delivery.id}-{count}", parameters, cap=2, seconds=600)
         yield [job.launch for job in dataflow.jobs]
 
 

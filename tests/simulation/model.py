@@ -1,54 +1,58 @@
 """What the tables should hold, worked out without `_loads` and in no particular order."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from dropload.commit.history import outcomes
+from dropload.commit.rank import rank
+from dropload.control.feed_checks import prepare_tables
 from dropload.control.tickets import Ticket, Tickets
 from dropload.loads import Load
 from dropload.tables import IS_LATEST
 from tests.harness import COLUMNS
 
-MODES = ("append", "replace_file", "replace_table", "upsert")
+MODES = ("append", "replace_file", "replace_table", "replace_group", "upsert")
+KEYED = ("replace_group", "upsert")
 
 
 def add_feed(project, mode):
-    """A feed named for its write mode."""
+    """A feed named for its write mode, without the rules that depend on what has been committed."""
     count = {"name": "n", "type": "int64", "count": "id"}
-    summary = {"table": f"{mode}_notes", "group_by": ["note"], "columns": [count]}
-    keys = {"key": ["id"]} if mode == "upsert" else {"summaries": [summary]}
-    project.add_feed(mode, write=mode, columns=COLUMNS, max_rejected=1, **keys)
-    with project.place.warehouse.session(write=True) as session:
-        session.prepare(project.place.feeds()[mode])
+    summary = {"table": f"{mode}_notes", "group_by": ["note", "id"], "columns": [count]}
+    keys = {"key": ["id"]} if mode in KEYED else {}
+    keys |= {"summaries": [summary]} if mode != "upsert" else {}
+    project.add_feed(mode, write=mode, columns=COLUMNS, max_rejected=1, same_bytes="load", **keys)
+    assert not prepare_tables(project.place, project.place.catalog(), {mode})
 
 
 class Model:
-    """Each write mode is a rule for which rows compete for one place. The newest file takes it."""
+    """Each write mode says which rows compete for one slot. The newest file not undone takes it."""
 
-    def __init__(self, mode):
-        self.mode = mode
+    def __init__(self, feed):
+        self.feed, self.mode = feed, feed.write
         self.offered = set()
-        self._places = {}
+        self._claims = defaultdict(dict)  # By slot and delivery.
 
-    def _claims(self, delivery, rows):
-        if self.mode == "upsert":
-            return {row[0]: [row] for row in rows}
-        place = {"append": (delivery.name, tuple(rows)), "replace_file": delivery.name}.get(self.mode)
-        return {place: rows} if rows else {}
+    def _slots(self, delivery, rows):
+        if self.mode in KEYED:
+            groups = {key: [row for row in rows if row[0] == key] for key, _ in rows}
+            return {key: group[-1:] if self.mode == "upsert" else group for key, group in groups.items()}
+        slot = {"append": (delivery.name, tuple(rows)), "replace_file": delivery.name}.get(self.mode)
+        return {slot: rows} if rows else {}
 
     def offer(self, delivery, rows):
         """Give no rows for a file that is refused or empty."""
         self.offered.add(delivery.id)
-        for place, claimed in self._claims(delivery, rows).items():
-            if place not in self._places or self._places[place][0].rank < delivery.rank:
-                self._places[place] = delivery, claimed
+        for slot, claimed in self._slots(delivery, rows).items():
+            self._claims[slot][delivery.id] = rank(delivery, self.feed), delivery.name, claimed
 
     def undo(self, delivery, rows):
-        for place in self._claims(delivery, rows):
-            if self.mode == "append" or self._places.get(place, [None])[0] == delivery:
-                self._places.pop(place)
+        for slot in self._slots(delivery, rows):
+            # Under append the others in a slot were duplicates, and stay so.
+            self._claims[slot].clear() if self.mode == "append" else self._claims[slot].pop(delivery.id)
 
     def rows(self):
-        return sorted((*row, delivery.name) for delivery, rows in self._places.values() for row in rows)
+        holders = (max(claims.values()) for claims in self._claims.values() if claims)
+        return sorted((*row, name) for _, name, rows in holders for row in rows)
 
     def check(self, session):
         """At rest: the rows are these, and every file has an outcome."""
@@ -81,11 +85,14 @@ def check_whole(session, mode):
         elif o.status == "undone" and standing.get(place, [None])[0] == o.load_id:
             del standing[place]
     recorded, rows = dict(standing.values()), counts("_load_id", "COUNT(*)", f"`{mode}`")
-    if mode == "upsert":
+    if mode in KEYED:
         assert all(n <= recorded[load_id] for load_id, n in rows.items())
-        assert set(counts("id", "COUNT(*)", "`upsert`").values()) <= {1}
+        measure = "COUNT(*)" if mode == "upsert" else "COUNT(DISTINCT _load_id)"
+        assert set(counts("id", measure, f"`{mode}`").values()) <= {1}
     else:
-        assert rows == recorded == counts("_load_id", "SUM(n)", f"`{mode}_notes`")
+        assert rows == recorded
+    if mode != "upsert":
+        assert rows == counts("_load_id", "SUM(n)", f"`{mode}_notes`")
 
 
 def replay(place, outcome):

@@ -14,8 +14,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from dropload.commit.committer import standing_loads
 from dropload.commit.history import outcomes
+from dropload.commit.ledger import Ledger
 from dropload.control.reconcile import reconcile, unloaded
 from dropload.control.routing import admit
 from dropload.control.sweep import sweep_tickets
@@ -37,6 +37,7 @@ FILES = [
     ("id,note\n", []),
     ("", []),
 ]
+NAMES = st.sampled_from(["a", "b", "a_2019-12-30", "b_20191231"])
 picks = st.integers(0, 7)
 
 
@@ -59,10 +60,11 @@ def pick(items, n):
 class Simulation(RuleBasedStateMachine):
     def __init__(self, mode):
         super().__init__()
-        self.mode, self.model, self.cleanup = mode, Model(mode), ExitStack()
+        self.mode, self.cleanup = mode, ExitStack()
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory())
         project = Project(Path(folder), {"DROPLOAD_MAX_JOBS": "2"})
         add_feed(project, mode)
+        self.model = Model(project.place.feeds()[mode])
         project.place.store.put(f"since/{mode}", b"%d" % (BORN.timestamp() * 1000))
         self.session = self.cleanup.enter_context(project.place.warehouse.session(write=True))
         self.world = World(project, self.session)
@@ -80,16 +82,14 @@ class Simulation(RuleBasedStateMachine):
         self.rows[delivery.id] = file[1]
         return delivery
 
-    @initialize(
-        files=st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from(FILES[:3])), min_size=2, max_size=3)
-    )
+    @initialize(files=st.lists(st.tuples(NAMES, st.sampled_from(FILES[:3])), min_size=2, max_size=3))
     def first_files(self, files):
         """Newest first, so that even a short run meets events out of order."""
         for n, (name, file) in enumerate(files):
             self.upload(name, file, 2 - n, "at once")
 
     @rule(
-        name=st.sampled_from("ab"),
+        name=NAMES,
         file=st.sampled_from(FILES),
         minute=st.integers(0, 3),
         event=st.sampled_from(["at once", "later", "never"]),
@@ -102,7 +102,7 @@ class Simulation(RuleBasedStateMachine):
         if event == "at once":
             self.event_arrives(0, None)
 
-    @rule(name=st.sampled_from("ab"), file=st.sampled_from(FILES))
+    @rule(name=NAMES, file=st.sampled_from(FILES))
     def file_is_older_than_its_feed(self, name, file):
         self.add(name, file, minute=-1)
 
@@ -179,7 +179,9 @@ class Simulation(RuleBasedStateMachine):
         """At rest, since the model can't know on which side of an undo a load in flight would fall."""
         self.comes_to_rest()
         history = self.history()
-        for loaded in pick(standing_loads(history), n) if self.mode in ("append", "replace_file") else []:
+        for loaded in (
+            pick(Ledger(history, self.model.feed).standing.values(), n) if self.mode != "upsert" else []
+        ):
             after = max(o.seq for o in history if o.delivery_id == loaded.delivery_id)
             undo = Load(delivery=loaded.delivery, feed=self.mode, after=after, undo=True)
             Tickets(self.place.store).create(Ticket(load=undo))
@@ -189,7 +191,7 @@ class Simulation(RuleBasedStateMachine):
 
     @rule()
     def backfill(self):
-        for delivery in unloaded(self.place, self.place.store.deliveries()):
+        for delivery in unloaded(self.place, self.place.store.objects()):
             admit(self.place, delivery, self.place.feeds()[self.mode])
             self.model.offer(delivery, self.rows[delivery.id])
 
@@ -198,11 +200,11 @@ class Simulation(RuleBasedStateMachine):
         reconcile(self.place, float("inf"), force=True)
         for _ in range(50):
             self.jobs.finish_all()
-            if not sweep_tickets(self.place) and not replay_failed(self.place):
+            if not sweep_tickets(self.place).tally and not replay_failed(self.place):
                 break
-        assert not Tickets(self.place.store).open_ids()
+        assert not Tickets(self.place.store).open.ids()
         self.model.check(self.session)
-        assert Tickets(self.place.store).unmatched_ids() == self.rows.keys() - self.model.offered
+        assert Tickets(self.place.store).unmatched.ids() == self.rows.keys() - self.model.offered
 
     def teardown(self):
         with self.cleanup:

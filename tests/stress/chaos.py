@@ -33,11 +33,11 @@ class Chaos:
     def __init__(self, project, seed):
         self.project, self.place, self.random = project, project.place, random.Random(seed)
         self.function = function(project)
-        self.models = {mode: Model(mode) for mode in MODES}
         self.unacknowledged, self.deliveries = [], []
         self.tally = Counter()
         for mode in MODES:
             add_feed(project, mode)
+        self.models = {mode: Model(self.place.feeds()[mode]) for mode in MODES}
 
     def run(self, kills):
         with self.function:
@@ -58,12 +58,19 @@ class Chaos:
             for model in self.models.values():
                 model.check(session)
         assert not list(self.place.store.keys("staging/"))
+        shared = "SELECT COUNT(*) FROM (SELECT 1 FROM _loads GROUP BY feed, recorded_at HAVING COUNT(*) > 1)"
+        self.tally["commits of several files"] = self.project.rows(shared)[0][0]
         self.tally["files"] = len(self.deliveries)
         self.tally["rows"] = sum(len(model.rows()) for model in self.models.values())
         return self.tally
 
     def upload(self):
-        mode = MODES[len(self.deliveries) % len(MODES)]
+        """Several files of one feed, so that they wait and then commit together."""
+        mode = self.random.choice(MODES)
+        for _ in range(self.random.choice([1, 1, 4])):
+            self.upload_one(mode)
+
+    def upload_one(self, mode):
         first, note = self.random.randrange(ROWS), f"file{len(self.deliveries)}"
         keys = range(first, first + ROWS)
         name = f"{mode}/{self.random.randrange(3)}.csv"
@@ -118,7 +125,7 @@ class Chaos:
     def comes_to_rest(self):
         self.send_events()
         sweep_tickets(self.place)
-        if self.unacknowledged or Tickets(self.place.store).open_ids() or job_pids(self.project):
+        if self.unacknowledged or Tickets(self.place.store).open.ids() or job_pids(self.project):
             time.sleep(0.5)
             return False
         self.tally["failed loads replayed"] += (replayed := replay_failed(self.place))

@@ -1,22 +1,25 @@
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from dropload.commit.committer import Findings
 from dropload.feeds.folder import read_feed
-from dropload.loads import FAULTY
+from dropload.loads import FAULTY, Delivery
+from dropload.places import Place, scratch_store
 from dropload.seams import Row
 from dropload_cli import terminal
 from dropload_cli.commands.rejects import show_groups
 from dropload_cli.options import Format, View
 from dropload_cli.outcomes import headline
-from dropload_cli.routing import feed_for, name_of
+from dropload_cli.routing import feeds_for, name_of
 from dropload_cli.terminal import say
-from dropload_cli.where import open_place
+
+_SHOWN = ("status", "reason", "message", "rows_read", "rows_loaded", "rows_rejected", "rows_skipped")
 
 
 def check(
+    place: Place,
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     feed: Annotated[
         str | None, typer.Option(metavar="NAME", help="A feed's name or file. Default: the one that matches.")
@@ -25,22 +28,20 @@ def check(
     format: Format = View.table,
 ) -> None:
     """Read a file as a load would, and change nothing."""
-    from dropload.steps.dry_run import dry_run, scratch_copy
+    from dropload.steps.dry_run import dry_run
 
-    place = open_place()
     name = name_of(file, place)
     if feed and feed.endswith(".yaml"):
         chosen, folder = read_feed(Path(feed)), Path(feed).parent
     else:
-        chosen, folder = feed_for(file, place, feed), place.feeds_folder
-    with scratch_copy(file, name) as scratch:
-        findings = dry_run(scratch, chosen, folder.resolve())
-        first_rows, groups = _first_rows(findings, chosen.name, rows), _reject_groups(findings)
+        chosen, folder = feeds_for(file, place.catalog(), feed)[0], place.feeds_folder
+    with scratch_store() as store:
+        run = dry_run(store, Delivery.of(store.deliver(file, name)), chosen, folder.resolve())
+        findings, groups = run.findings, _reject_groups(run.staged("_rejects"))
+        first_rows = _first_rows(run.staged(chosen.name), rows)
 
     if format == "json":
-        counts = {
-            key: value for key, value in vars(findings).items() if key not in ("staged", "content_hash")
-        }
+        counts = {key: getattr(findings, key) for key in _SHOWN}
         print(terminal.to_json(counts | {"rows": first_rows, "rejects": groups}, indent=2))
     else:
         say(f"{name} -> {chosen.name}: {headline(findings)} (a dry run)")
@@ -56,24 +57,18 @@ def check(
         raise typer.Exit(1)
 
 
-def _staged(findings: Findings, table: str) -> Any:
-    import pyarrow.parquet as pq
-
-    return (pq.ParquetFile(address).read() for address in findings.staged.get(table, ()))
-
-
-def _first_rows(findings: Findings, table: str, count: int) -> list[Row]:
+def _first_rows(tables: Iterable[Any], count: int) -> list[Row]:
     rows: list[Row] = []
-    for staged in _staged(findings, table):
+    for staged in tables:
         if len(rows) >= count:
             break
-        rows += staged.slice(0, count - len(rows)).to_pylist()
+        rows += staged.slice(0, count - len(rows)).drop_columns(["_load_id", "_source_file"]).to_pylist()
     return rows
 
 
-def _reject_groups(findings: Findings) -> list[Row]:
+def _reject_groups(tables: Iterable[Any]) -> list[Row]:
     groups: dict[tuple[str, str], Row] = {}
-    for staged in _staged(findings, "_rejects"):
+    for staged in tables:
         for at, key in enumerate(
             zip(staged["column_name"].to_pylist(), staged["reason"].to_pylist(), strict=True)
         ):

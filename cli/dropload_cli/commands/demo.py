@@ -1,15 +1,12 @@
 import hashlib
-import os
 import shutil
 from importlib.resources import files
 from pathlib import Path
 
-from dropload.loads import Load
-from dropload.local.landing import BUCKET
+from dropload.loads import Delivery, Load
 from dropload.places import Place
 from dropload_cli import outcomes, terminal
 from dropload_cli.terminal import say
-from dropload_cli.where import local_home, open_place
 
 _SAMPLES = {"customers/spend.csv": "customer_spend", "covid/cases.csv": "covid_cases"}
 _QUERIES = (
@@ -19,25 +16,25 @@ _QUERIES = (
 )
 
 
-def demo() -> None:
+def demo(place: Place) -> None:
     """Take the built-in samples the whole way: bucket, event, function, template, tables."""
     from dropload_cli.page import write_report
     from dropload_cli.serving import post_event, serve_function
 
-    examples = files("dropload_examples")
-    usual_home = local_home()
-    os.environ["DROPLOAD_FEEDS"] = str(examples / "feeds")
-    home = usual_home / "demo" if _holds_other_data(open_place(), usual_home) else usual_home
-    with serve_function(home, 0) as address:
-        place, loads = open_place(), []
+    examples, usual_home = files("dropload_examples"), place.local.home
+    home = usual_home / "demo" if _holds_other_data(place) else usual_home
+    place, loads = Place(place.local.model_copy(update={"home": home}), Path(str(examples / "feeds"))), []
+    with serve_function(place, 0) as address:
         for name, feed in _SAMPLES.items():
-            target = home / BUCKET / name
+            target = place.local.landing / name
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(str(examples / "samples" / name), target)
-            loads.append(Load(delivery=place.store.describe(name), feed=feed))
+            stored = place.store.describe(name)
+            loads.append(Load(delivery=Delivery.of(stored), feed=feed))
             terminal.note(f"Dropped {name} in the bucket, and sent its event to the function.")
-            post_event(address, loads[-1].delivery)
-        results = outcomes.await_outcomes(place, loads)
+            post_event(address, stored)
+        outcomes.sweep_until_done(place, loads)
+    results = outcomes.answers(place, loads)
     say()
     outcomes.show(place, results)
     flag = "" if home == usual_home else f" --home {_shown(home)}"
@@ -51,11 +48,11 @@ def demo() -> None:
     say(f"Open the report: {_shown(home / 'report.html')}")
 
 
-def _holds_other_data(place: Place, home: Path) -> bool:
+def _holds_other_data(place: Place) -> bool:
     """The samples must never replace or join someone's own rows."""
     examples = files("dropload_examples") / "samples"
     samples = {name: (examples / name).read_bytes() for name in _SAMPLES}
-    landed = [path for path in (home / BUCKET).rglob("*") if path.is_file()]
+    landed = [path for path in place.local.landing.rglob("*") if path.is_file()]
     if any(path.stat().st_size > 10**6 or path.read_bytes() not in samples.values() for path in landed):
         return True
     hashes = [hashlib.sha256(data).hexdigest() for data in samples.values()]

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from dropload.places import Place
 from dropload_cli import terminal
 from dropload_cli.spreadsheet import write_csv
-from dropload_cli.where import open_place
 
 
 class QueryFormat(StrEnum):
@@ -16,13 +16,14 @@ class QueryFormat(StrEnum):
 
 
 def query(
+    place: Place,
     sql: Annotated[str, typer.Argument(metavar="SQL")],
     format: Annotated[
         QueryFormat, typer.Option(help="Only JSON keeps every text exactly.")
     ] = QueryFormat.table,
 ) -> None:
     """Read the warehouse."""
-    rows = open_place().warehouse.query(sql)
+    rows = place.warehouse.query(sql)
     if format == "csv":
         write_csv(sys.stdout, rows)
         return

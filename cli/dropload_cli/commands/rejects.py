@@ -4,18 +4,19 @@ from typing import Annotated
 
 import typer
 
-from dropload.feeds import pick_feed
+from dropload.places import Place
 from dropload.seams import Row
+from dropload.wording import count
 from dropload_cli import overview, terminal
 from dropload_cli.options import FeedName, Format, Since, Subject, View
 from dropload_cli.spreadsheet import write_csv
-from dropload_cli.terminal import count, say
-from dropload_cli.where import open_place
+from dropload_cli.terminal import say
 
 _EXPORTED = ("source_file", "line", "column_name", "reason", "message", "raw")
 
 
 def rejects(
+    place: Place,
     subject: Subject = None,
     feed: FeedName = None,
     since: Since = None,
@@ -26,9 +27,8 @@ def rejects(
     format: Format = View.table,
 ) -> None:
     """Show why rows were rejected, by column and reason."""
-    place = open_place()
     if feed:
-        pick_feed(place.feeds(), feed)
+        place.catalog().pick(feed)
     scope = overview.Scope.of(since, feed, subject)
     with place.warehouse.session() as session:
         if subject and not any(session.select(f"{scope.loads} LIMIT 1", scope.values)):

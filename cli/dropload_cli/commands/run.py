@@ -1,28 +1,34 @@
-import logging
-import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import takewhile
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from dropload import limits
-from dropload.batch import Batch
-from dropload.control.tickets import Ticket, Tickets
-from dropload.errors import TransientError, UsageError
-from dropload.loads import Load, short_hash
-from dropload.local.process import ProcessLauncher
+from dropload.control.feed_checks import prepare_tables
+from dropload.control.routing import load_for, routing_catalog
+from dropload.control.tickets import Tickets
+from dropload.errors import FeedError, TransientError, UsageError
+from dropload.feeds import Feed
+from dropload.loads import Delivery, Load
 from dropload.places import Place
+from dropload.settings import Local
 from dropload_cli import outcomes, terminal
-from dropload_cli.routing import bucket_name, feed_for, name_of
-from dropload_cli.where import open_place
+from dropload_cli.local_job import STILL_OPEN, run_here
+from dropload_cli.routing import bucket_name, feeds_for, name_of
 
-_STILL_OPEN = "Nothing is half loaded. `dropload sweep` finishes what is left."
+
+@dataclass(frozen=True)
+class _Given:
+    file: Path
+    name: str
+    feeds: list[Feed]
 
 
 def run(
+    place: Place,
     arguments: Annotated[list[str], typer.Argument(metavar="FILE... [--BEAM_OPTION=VALUE]...")],
     feed: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the one that matches the path.")
@@ -38,79 +44,82 @@ def run(
     beam_arguments = arguments[len(files) :]
     if not files:
         raise UsageError("Give the files first, and any options for Beam after them.")
-    place = open_place()
-    names = [name_of(file, place) for file in files]
-    feeds = [feed_for(file, place, feed) for file in files]
+    if beam_arguments:
+        _check_beam_arguments(place, beam_arguments)
+    wrong_feeds: dict[str, None] = {}  # Their errors. The other feeds' files load all the same.
+    given = _routed(place, files, feed, wrong_feeds)
+    try:
+        if given and isinstance(place.settings, Local):
+            _run_locally(place, given, wrong_feeds, beam_arguments, chunk_bytes)
+        elif loads := _deliver(place, given, wrong_feeds):
+            terminal.note("Uploaded. A Dataflow job takes some minutes to start; Ctrl-C doesn't stop it.")
+            outcomes.show(place, outcomes.await_outcomes(place, loads))
+    finally:
+        if wrong_feeds:
+            raise FeedError("\n".join(wrong_feeds))
 
-    def deliver(names: list[str]) -> list[Load]:
-        outcomes.prepare_tables(place, {feed.name for feed in feeds})
-        deliveries = map(place.store.deliver, files, names)
-        return [Load(delivery=d, feed=feed.name) for d, feed in zip(deliveries, feeds, strict=True)]
 
-    if isinstance(place.launcher, ProcessLauncher):
-        with ThreadPoolExecutor(1) as pool:  # The files are copied while Beam is imported.
-            loads = pool.submit(deliver, names)
-            from dropload_pipeline.template import check_beam_arguments
-        if beam_arguments:
-            check_beam_arguments(beam_arguments)
-        _run_here(place, place.launcher, loads.result(), beam_arguments, chunk_bytes)
-    elif beam_arguments:
+def _check_beam_arguments(place: Place, beam_arguments: list[str]) -> None:
+    if not isinstance(place.settings, Local):
         raise UsageError("In a deployment, Beam's options come from Terraform.")
-    else:
-        uploaded = deliver([bucket_name(file, feed, place) for file, feed in zip(files, feeds, strict=True)])
-        terminal.note("Uploaded. A Dataflow job takes some minutes to start; Ctrl-C doesn't stop it.")
-        outcomes.show(place, outcomes.await_outcomes(place, uploaded, sweeping=False))
+    from dropload_pipeline.template import check_beam_arguments
+
+    for before, argument in pairwise(beam_arguments):
+        is_value = before.startswith("--") and "=" not in before and not Path(argument).is_file()
+        if not argument.startswith("--") and not is_value:
+            raise UsageError(f"{argument} stands among Beam's options. Give the files first.")
+    check_beam_arguments(beam_arguments)
 
 
-def _run_here(
-    place: Place, launcher: ProcessLauncher, loads: list[Load], beam_arguments: list[str], chunk_bytes: int
-) -> None:
-    from dropload_pipeline.template import run_job
-
-    logging.getLogger("apache_beam.runners.common").disabled = True  # We give each cause, without a trace.
-    causes: dict[str, str] = {}
-    chunks: dict[str, tuple[int, int]] = {}
-    with (
-        launcher.in_this_process(f"{short_hash(*(load.id for load in loads))}-1") as job,
-        terminal.progress("Planning") as bar,
-    ):
-
-        def follow(fields: dict[str, Any]) -> None:
-            if fields["event"] == "load_interrupted":
-                causes[fields["load_id"]] = fields["cause"]
-            elif fields["event"] == "chunk_staged":
-                chunks[fields["load_id"]] = chunks.get(fields["load_id"], (0, 0))[0] + 1, fields["of"]
-                done, total = map(sum, zip(*list(chunks.values()), strict=True))
-                bar.update(done, total, "Checking chunks" if done < total else "Committing")
-
-        for load in loads:
-            Tickets(place.store).create(Ticket(load=load, attempts=1, job=job))
-        arguments = [f"--job_name={job.name}", *beam_arguments]
+def _routed(
+    place: Place, files: list[Path], chosen: str | None, wrong_feeds: dict[str, None]
+) -> list[_Given]:
+    catalog, given = routing_catalog(place), []
+    for file in files:
+        name = name_of(file, place)
         try:
-            with terminal.listening(follow):
-                run_job(
-                    Batch.of(loads, place.feeds()),
-                    place.settings,
-                    place.feeds_folder.resolve(),
-                    arguments,
-                    chunk_bytes,
-                )
-        except KeyboardInterrupt:
-            bar.stop()
-            terminal.note(f"Interrupted. {_STILL_OPEN}")
-            sys.stdout.flush()
-            os._exit(130)  # Beam's threads would go on to the end.
-        except Exception as error:
-            causes = causes or {"": str(error)}
+            feeds = feeds_for(file, catalog, chosen)
+        except FeedError as error:
+            wrong_feeds[str(error)] = None
+            continue
+        given.append(
+            _Given(
+                file, name if isinstance(place.settings, Local) else bucket_name(file, feeds[0], place), feeds
+            )
+        )
+    return given
 
+
+def _deliver(place: Place, given: list[_Given], wrong_feeds: dict[str, None]) -> list[Load]:
+    misfits = prepare_tables(place, place.catalog(), {feed.name for one in given for feed in one.feeds})
+    wrong_feeds |= dict.fromkeys(map(str, misfits.values()))
+    loads = []
+    for one in given:
+        if feeds := [feed for feed in one.feeds if feed.name not in misfits]:
+            delivery = Delivery.of(place.store.deliver(one.file, one.name))
+            loads += [load_for(delivery, feed) for feed in feeds]
+    return loads
+
+
+def _run_locally(
+    place: Place,
+    given: list[_Given],
+    wrong_feeds: dict[str, None],
+    beam_arguments: list[str],
+    chunk_bytes: int,
+) -> None:
+    with ThreadPoolExecutor(1) as thread:  # The files are copied while Beam is imported.
+        delivering = thread.submit(_deliver, place, given, wrong_feeds)
+        import dropload_pipeline.template  # noqa: F401
+    if not (loads := delivering.result()):
+        return
+    causes = run_here(place, loads, beam_arguments, chunk_bytes)
     results = outcomes.answers(place, loads)
-    finished = {outcome.load_id for outcome in results}
-    for load in loads:
-        if load.id in finished:
-            Tickets(place.store).close(load)
-        else:
-            terminal.note(f"{load.delivery.name} wasn't loaded: {causes.get(load.id) or causes.get('')}")
-    Tickets(place.store).expire_work()
+    finished, tickets = {outcome.load_id for outcome in results}, Tickets(place.store)
+    tickets.close([load for load in loads if load.id in finished])
+    tickets.expire_work()
+    for load in (load for load in loads if load.id not in finished):
+        terminal.note(f"{load.delivery.name} wasn't loaded: {causes.get(load.id)}")
     outcomes.show(place, results)
     if len(results) < len(loads):
-        raise TransientError(_STILL_OPEN)
+        raise TransientError(STILL_OPEN)

@@ -1,10 +1,11 @@
 from typing import Any
 
+from dropload.places import Place
 from dropload.seams import Row
 from dropload_cli import overview, terminal
 from dropload_cli.options import FeedName, Format, Since, Subject, View
+from dropload_cli.outcomes import say_indented
 from dropload_cli.terminal import say, when
-from dropload_cli.where import open_place
 
 _SHOWN = 20
 _FEED_COLUMNS = ("feed", "last_arrival", "files", "rows_loaded", "rows_rejected", "open", "health")
@@ -18,11 +19,15 @@ _HEADINGS = {
 
 
 def status(
-    subject: Subject = None, feed: FeedName = None, since: Since = None, format: Format = View.table
+    place: Place,
+    subject: Subject = None,
+    feed: FeedName = None,
+    since: Since = None,
+    format: Format = View.table,
 ) -> None:
     """Show each feed's health and what needs attention, or one file's whole history."""
     scope = overview.Scope.of(since, feed, subject)
-    found = overview.gather(open_place(), scope)
+    found = overview.gather(place, scope)
     if subject and not (found["history"] or found["open"] or found["unmatched"]):
         raise scope.unknown()
     if format == "json":
@@ -37,8 +42,13 @@ def status(
 def _summary(found: dict[str, Any]) -> None:
     say(f"Since {when(found['since'])} UTC")
     _table(_FEED_COLUMNS, [feed | {"health": overview.health(feed)} for feed in found["feeds"]])
+    for feed in (feed for feed in found["feeds"] if feed["broken"]):
+        say()
+        say(f"{feed['feed']} can't load anything until it is mended:")
+        say_indented(feed["broken"], "schema")
     for title, key in (
         ("Refused or failed", "problems"),
+        ("Copies of other files, which weren't loaded", "doubtful"),
         ("On their way in", "open"),
         ("Unmatched", "unmatched"),
     ):
@@ -72,7 +82,6 @@ def _entry(row: Row, in_full: bool = False) -> None:
     if in_full and row.get("rows_read"):
         counts = (f"{row[f'rows_{fate}']:,} {fate}" for fate in ("read", "loaded", "rejected", "skipped"))
         say(f"  Rows: {', '.join(counts)}.")
-    if row["message"]:
-        say(f"  {row['message']}")
+    say_indented(row["message"], "schema" if row["status"] == "waiting" else row.get("reason"))
     if row.get("job"):
         say(f"  Job: {row['link'] or row['job']}")

@@ -1,23 +1,27 @@
 from dropload.control.overdue import alert_overdue
 from dropload.control.reconcile import reconcile
+from dropload.control.routing import route_held, routing_catalog
+from dropload.control.states import TicketState, standings
 from dropload.control.sweep import sweep_tickets
 from dropload.control.tickets import Tickets
-from dropload_cli import outcomes
+from dropload.places import Place
+from dropload.wording import count
+from dropload_cli import outcomes, terminal
 from dropload_cli.options import Wait
-from dropload_cli.terminal import count, say
-from dropload_cli.where import open_place
+from dropload_cli.terminal import say
 
 
-def sweep(wait: Wait = True) -> None:
+def sweep(place: Place, wait: Wait = True) -> None:
     """Finish open work: launch what waits or died, and find files whose event never came."""
-    place = open_place()
     if found := reconcile(place, float("inf"), force=True):
         say(f"Found {count(found, 'file')} whose event never came.")
     alert_overdue(place)
-    loads = [ticket.load for ticket in Tickets(place.store).open()]
-    finished = {outcome.load_id for outcome in outcomes.answers(place, loads)}
-    sweep_tickets(place)
-    if unfinished := [load for load in loads if load.id not in finished]:
+    catalog, tickets = routing_catalog(place), Tickets(place.store)
+    if held := route_held(place, catalog, float("inf")):
+        terminal.note(f"A broken feed keeps {count(held, 'file')} waiting. `dropload status` says why.")
+    open_work = standings(place, tickets.open.all(), catalog)
+    if unfinished := [one.ticket.load for one in open_work if one.state != TicketState.ANSWERED]:
         outcomes.finish(place, unfinished, wait)
     else:
-        say("Nothing is waiting.")
+        sweep_tickets(place)
+        say("Nothing else is waiting." if held else "Nothing is waiting.")

@@ -12,21 +12,20 @@ from dropload.errors import TransientError
 from dropload.feeds import Feed, names
 from dropload.formats.headers import fold
 from dropload.formats.stream import Content
-from dropload.loads import Load
-from dropload.steps.dry_run import Scratch, stage_all
-from dropload.steps.faults import Interruption
+from dropload.loads import Delivery, Interruption, Load
+from dropload.seams import Store
 from dropload.steps.review import with_layout_settled
+from dropload.steps.staged_load import stage_load
 from dropload_cli.drafting.headers import Headers, find_headers, valid_name
 from dropload_cli.drafting.types import Guess, guess_types
 
 _ASSUMED = 'A guess, which reads 1,250 as 1250. If it means 1.25, put "," here.'
 
 
-def draft_feed(scratch: Scratch, encoding: str) -> tuple[str, list[str]]:
+def draft_feed(store: Store, delivery: Delivery, encoding: str) -> tuple[str, list[str]]:
     """The feed's YAML, and what it could not settle."""
-    store, delivery = scratch.store, scratch.delivery
-    with store.open(delivery) as stored:
-        headers = find_headers(Content(stored, delivery), names.format_of(delivery.name), encoding)
+    with store.open(stored := delivery.objects[0]) as stream:
+        headers = find_headers(Content(stream, stored), names.format_of(delivery.name), encoding)
     columns, doubts = _columns(headers)
     settings: dict[str, Any] = {} if encoding == "utf-8" else {"encoding": encoding}
     if not headers.in_file:
@@ -35,13 +34,18 @@ def draft_feed(scratch: Scratch, encoding: str) -> tuple[str, list[str]]:
     basics = {"name": "draft", "match": _glob(delivery.name), "write": "append"}
     feed = Feed.model_validate(basics | settings | {"columns": columns})
 
-    file = stage_all(Load(delivery=delivery, feed=feed.name), feed, store, Path(), limits.CHUNK_BYTES)
-    file = with_layout_settled(file, store, Path())
-    for error in filter(None, [file.plan.error, *(chunk.error for chunk in file.chunks)]):
+    staged = stage_load(Load(delivery=delivery, feed=feed.name), feed, store, Path(), limits.CHUNK_BYTES)
+    members = [with_layout_settled(member, store, Path()) for member in staged.members]
+    for error in filter(
+        None, [staged.plan.error, *(chunk.error for member in members for chunk in member.chunks)]
+    ):
         raise TransientError(error.cause) if isinstance(error, Interruption) else error
-    layout = file.plan.layout
-    assert layout, "the file has a header"
-    records = (layout.read(chunk.address.fetch(delivery, store), feed).records for chunk in file.chunks)
+    layout = members[0].plan.layout
+    records = (
+        member.plan.layout.read(chunk.address.fetch(member.plan.member.stored, store), feed).records
+        for member in members
+        for chunk in member.chunks
+    )
     guesses = guess_types(feed, records, layout.implies_point, delivery.created.year)
 
     if assumed := any(guess.assumes_point for guess in guesses):

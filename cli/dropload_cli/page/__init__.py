@@ -15,7 +15,7 @@ from dropload_cli.page.charts import loads_chart, rejects_chart, summary_charts
 def write_report(place: Place, path: Path, scope: overview.Scope | None = None) -> None:
     scope = scope or overview.Scope.of()
     found = overview.gather(place, scope)
-    loaded = {row["feed"] for row in found["feeds"] if row["last_arrival"]}
+    loaded = {row["feed"] for row in found["feeds"] if row["last_arrival"] and not row["broken"]}
     with place.warehouse.session() as session:
         rejects = overview.reject_groups(session, scope)
         charts = [

@@ -78,7 +78,7 @@ def rejects_chart(groups: list[Row]) -> Iterator[Chart]:
 def summary_charts(session: Session, feed: Feed) -> Iterator[Chart]:
     for summary in feed.summaries:
         dates = [n for n in summary.group_by if feed.column(n).type in ("date", "datetime", "timestamp")]
-        if dates and session.has_table(summary.table):
+        if dates and session.fields_of(summary.table):
             yield from _summary_charts(session, feed, summary, dates[0])
 
 

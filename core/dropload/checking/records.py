@@ -8,9 +8,11 @@ import pyarrow as pa
 from dropload.arrays import Mask, Numbers, arrow_schema
 from dropload.errors import Refusal
 from dropload.limits import MIB, RECORD_BYTES
-from dropload.tables import REJECTS, staged_fields
+from dropload.tables import REJECTS, lineage_of, staged_fields
 
-REJECT_SCHEMA = arrow_schema(staged_fields(REJECTS))
+REJECT_SCHEMA = arrow_schema(
+    [field for field in staged_fields(REJECTS) if field.name not in lineage_of(REJECTS)]
+)
 
 
 @dataclass

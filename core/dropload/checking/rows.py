@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload.arrays import ARROW_TYPES, Numbers
+from dropload.arrays import ARROW_TYPES, Numbers, to_mask
 from dropload.checking.columns import check_column
 from dropload.checking.evidence import Evidence
 from dropload.checking.parsed import Notation
@@ -87,9 +87,10 @@ def _check(
 ) -> Checked:
     count, rejects, values, evidence = len(records.lines), list(records.rejects), {}, {}
     good = np.ones(count, np.bool_)
-    for column in columns:
+    deletes = np.zeros(count, np.bool_)
+    for column in sorted(columns, key=lambda column: column.name not in feed.delete_when):
         name = column.name
-        sent = records.columns.get(name, pa.repeat("", count) if name in feed.key else None)
+        sent = records.columns.get(name, pa.repeat("", count) if name in feed.identifying_columns else None)
         if sent is None or not count:
             values[name] = pa.nulls(count, ARROW_TYPES[column.type])
             continue
@@ -101,14 +102,23 @@ def _check(
         except Unreadable as error:
             raise unreadable(name, error) from error
         values[name] = parsed.values
+        # A row that deletes its key needs no other value, and any that it has is passed over.
+        judged = good if name in feed.identifying_columns else good & ~deletes
         for fault in parsed.faults:
-            if fault.rows.any() and len(rows := np.flatnonzero(fault.rows & good)):
+            if fault.rows.any() and len(rows := np.flatnonzero(fault.rows & judged & good)):
                 good[rows] = False
                 quoted = pc.utf8_slice_codeunits(shown(sent.take(rows)), 0, _QUOTED_CHARACTERS)
                 message = pc.binary_join_element_wise("'", quoted, f"' {fault.complaint}.", "")
                 rejects.append(
                     rejects_table(records.lines[rows], name, fault.reason, message, records.raw(rows))
                 )
-    table = pa.table(values | {LINE: pa.array(records.lines, pa.int64())})
+        if name in feed.delete_when:
+            value = pa.scalar(column.constant(feed.delete_when[name]), ARROW_TYPES[column.type])
+            deletes = to_mask(pc.equal(parsed.values, value)) & good
+        elif name not in feed.identifying_columns and deletes.any():
+            values[name] = pc.if_else(deletes, pa.scalar(None, parsed.values.type), parsed.values)
+    table = pa.table(
+        {column.name: values[column.name] for column in columns} | {LINE: pa.array(records.lines, pa.int64())}
+    )
     by_line = pa.concat_tables([REJECT_SCHEMA.empty_table(), *rejects]).sort_by("line")
     return Checked(table if good.all() else table.filter(good), by_line, evidence)

@@ -1,54 +1,83 @@
 """The statements of a commit. Names come from validated feeds; everything else is a parameter."""
 
-from dropload.feeds import Feed
-from dropload.limits import REFUSED_REJECTS
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dropload.feeds import Feed, Measure, Summary
+from dropload.loads import Outcome
 from dropload.seams import Session
-from dropload.tables import LOADS, REJECTS, Table, constants_of, feed_table, tables_of
+from dropload.tables import LOADS, Field, Table, constants_of, summary_table
+
+# True while no commit of the feed has come after the history that was read.
+STILL_CURRENT = (
+    "NOT EXISTS (SELECT 1 FROM `_loads` WHERE recorded_at >= @lately AND feed = @feed AND seq >= @seq)"
+)
+# BigQuery takes no NULL in a parameter, so these stand in for it.
+_NOTHING: dict[str, Any] = {"string": "", "int64": -1}
 
 
-def _into(table: Table) -> str:
+def into(table: Table) -> str:
     return f"INSERT INTO `{table.name}` ({', '.join(f'`{field.name}`' for field in table.fields)})"
 
 
-RECORD = f"{_into(LOADS)} VALUES ({', '.join(f'@{field.name}' for field in LOADS.fields)})"
+def _recorded(field: Field) -> str:
+    return f"l.`{field.name}`" if field.required else f"NULLIF(l.`{field.name}`, {_NOTHING[field.type]!r})"
 
 
-def insert(table: Table, source: str) -> str:
-    constants = constants_of(table)
-    values = ", ".join(constants.get(field.name, f"sent__.`{field.name}`") for field in table.fields)
-    return f"{_into(table)} SELECT {values} FROM {source} AS sent__"
+RECORD = f"{into(LOADS)} SELECT {', '.join(map(_recorded, LOADS.fields))} FROM UNNEST(@outcomes) AS l"
 
 
-def rejects(source: str, *, all_of_them: bool) -> str:
-    first = f"(SELECT * FROM {source} ORDER BY line LIMIT {REFUSED_REJECTS})"
-    return insert(REJECTS, source if all_of_them else first)
+def as_parameter(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+    """The @outcomes of `RECORD`."""
+    return [
+        {
+            f.name: _NOTHING[f.type] if (value := getattr(outcome, f.name)) is None else value
+            for f in LOADS.fields
+        }
+        for outcome in outcomes
+    ]
 
 
-def removal(feed: Feed, where: str) -> list[str]:
-    return [f"DELETE FROM `{table.name}` WHERE {where}" for table in tables_of(feed)]
+def insert(table: Table, source: str, computed: Mapping[str, str] | None = None) -> str:
+    """`source` must call its rows sent__."""
+    given = constants_of(table) | dict(computed or {})
+    values = ", ".join(given.get(field.name, f"sent__.`{field.name}`") for field in table.fields)
+    return f"{into(table)} SELECT {values} FROM {source}"
 
 
-class Upsert:
-    """For each key, the file's last line wins, unless a newer file has that key in the table."""
+def truncate(table: Table) -> str:
+    return f"TRUNCATE TABLE `{table.name}`"
 
-    _NEWER = """SELECT load_id FROM `_loads` WHERE feed = @feed AND status = 'loaded' AND (
-        created_at > @created_at OR (created_at = @created_at AND (
-            generation > @generation OR (generation = @generation AND source_file > @source_file))))"""
 
-    def __init__(self, session: Session, feed: Feed, source: str) -> None:
-        def key(row: str) -> list[str]:
-            columns = {f"{row}.`{name}`": feed.column(name).type for name in feed.key}
-            return [session.nfc(column) if type == "string" else column for column, type in columns.items()]
+def remove_names(table: Table) -> str:
+    return f"DELETE FROM `{table.name}` WHERE _source_file IN UNNEST(@removed_names)"
 
-        same_key = " AND ".join(f"{a} = {b}" for a, b in zip(key("sent__"), key("kept__"), strict=True))
-        last_lines = f"""SELECT MAX(sent__._source_line) FROM {source} AS sent__
-            GROUP BY {", ".join(key("sent__"))}"""
-        winners = f"""(SELECT sent__.* FROM {source} AS sent__
-            LEFT JOIN (SELECT * FROM `{feed.name}` WHERE _load_id IN ({self._NEWER})) AS kept__
-            ON {same_key}
-            WHERE kept__._load_id IS NULL AND sent__._source_line IN ({last_lines}))"""
-        self.count = f"SELECT COUNT(*) AS winners FROM {winners} AS sent__"
-        self.delete = f"""DELETE FROM `{feed.name}` AS kept__
-            WHERE kept__._load_id NOT IN ({self._NEWER})
-            AND EXISTS (SELECT 1 FROM {source} AS sent__ WHERE {same_key})"""
-        self.insert = insert(feed_table(feed), winners)
+
+def remove_loads(table: Table) -> str:
+    return f"DELETE FROM `{table.name}` WHERE _load_id IN UNNEST(@removed_loads)"
+
+
+def catch_up(session: Session, feed: Feed, summary: Summary) -> list[str]:
+    """Bring a summary in step with the rows, which may have changed while the feed didn't have it."""
+    table, rows = summary_table(feed, summary), f"`{feed.name}`"
+    groups = [
+        session.nfc(f"kept__.`{name}`") if feed.column(name).type == "string" else f"kept__.`{name}`"
+        for name in summary.group_by
+    ]
+    measures = [_measured(session, measure) for measure in summary.columns]
+    lineage = ["kept__._load_id", "kept__._source_file"]
+    stale = "TRUE" if feed.key else f"_load_id NOT IN (SELECT _load_id FROM {rows})"
+    return [
+        f"DELETE FROM `{table.name}` WHERE {stale}",
+        f"""{into(table)} SELECT {", ".join(groups + measures + lineage)} FROM {rows} AS kept__
+        WHERE kept__._load_id NOT IN (SELECT _load_id FROM `{table.name}`)
+        GROUP BY {", ".join(groups + lineage)}""",
+    ]
+
+
+def _measured(session: Session, measure: Measure) -> str:
+    source = "*" if measure.source == "*" else f"kept__.`{measure.source}`"
+    if measure.operation == "mean" and measure.type == "numeric":
+        return session.exact_mean(source)
+    function = "AVG" if measure.operation == "mean" else measure.operation.upper()
+    return f"CAST({function}({source}) AS {session.type_name(measure.type)})"

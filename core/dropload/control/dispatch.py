@@ -1,58 +1,87 @@
 """Puts tickets into jobs."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from dropload import limits
 from dropload.batch import Batch
-from dropload.control.tickets import MAX_ATTEMPTS, Ticket, Tickets, in_parallel
+from dropload.commit.rank import rank
+from dropload.control.tickets import MAX_ATTEMPTS, Ticket, Tickets
 from dropload.errors import PermanentError
 from dropload.feeds import Feed
-from dropload.loads import short_hash
+from dropload.loads import Load, short_hash
 from dropload.logs import log
+from dropload.parallel import in_parallel
 from dropload.places import Place
+from dropload.settings import Local, Settings
 
-BATCH_LOADS = 250
+# A job's deadline. It leaves time for a start, for a commit's wait of an hour, and for 1 MB a second.
+_BASE_SECONDS = 2 * 3_600
+_SLOWEST_BYTES_A_SECOND = limits.MIB
+
+
+def job_name(loads: Sequence[Load], attempt: int) -> str:
+    """A lone load's id stands in it, if a job's name can hold that."""
+    ids = sorted(load.id for load in loads)
+    is_plain = len(ids) == 1 and not (loads[0].undo or loads[0].shared)
+    return f"{ids[0] if is_plain else short_hash(*ids)}-{attempt}"
+
+
+def deadline_seconds(loads: Sequence[Load], settings: Settings) -> int:
+    if isinstance(settings, Local) and settings.job_seconds:
+        return settings.job_seconds
+    return _BASE_SECONDS + sum(load.delivery.size for load in loads) // _SLOWEST_BYTES_A_SECOND
 
 
 def launch(place: Place, tickets: list[Ticket], feeds: Mapping[str, Feed], cap: int) -> bool:
-    """Start one job, and say whether it started. Busy and other passing errors count as no attempt.
+    """Start one job, and say whether it started. Busy and other transient errors count as no attempt.
 
     The tickets learn of the job only afterwards. Dying in between costs at most a second job.
     """
-    ids = sorted(ticket.load.id for ticket in tickets)
-    attempt = max(ticket.attempts for ticket in tickets) + 1
-    name = f"{ids[0] if len(ids) == 1 else short_hash(*ids)}-{attempt}"
-    parameters = Batch.of([ticket.load for ticket in tickets], feeds).to_parameters()
+    loads = [ticket.load for ticket in tickets]
+    ids = sorted(load.id for load in loads)
+    name = job_name(loads, max(ticket.attempts for ticket in tickets) + 1)
+    parameters = Batch.of(loads, feeds).to_parameters(place.store) | {
+        "settings": place.settings.model_dump_json()
+    }
     job, fault = None, None
     try:
-        job = place.launcher.launch(name, parameters | {"settings": place.settings.model_dump_json()}, cap)
+        job = place.launcher.launch(name, parameters, cap, deadline_seconds(loads, place.settings))
         log("job_launched", job=job.name, load_ids=ids)
     except PermanentError as error:
         fault = str(error)
         log("launch_refused", logging.ERROR, load_ids=ids, cause=fault)
-    tried = (
-        Ticket(load=ticket.load, attempts=ticket.attempts + 1, job=job, fault=fault) for ticket in tickets
-    )
+    tried = (t.model_copy(update={"attempts": t.attempts + 1, "job": job, "fault": fault}) for t in tickets)
     list(in_parallel(Tickets(place.store).update, tried))
     return job is not None
 
 
+def apart(feed: Feed) -> str:
+    """Feeds with the same answer may share a job. A transform is the user's code, and may hang."""
+    return feed.name if feed.transform else ""
+
+
 def batches(tickets: list[Ticket], feeds: Mapping[str, Feed]) -> Iterator[list[Ticket]]:
     """Fill jobs feed by feed, oldest first. A last attempt runs alone, in case another file is to blame."""
-    feed_bytes = {name: len(feeds[name].to_json().encode()) + 250 for name in {t.load.feed for t in tickets}}
+    companies: dict[tuple[str, str], list[Ticket]] = defaultdict(list)
+    for ticket in sorted(tickets, key=lambda t: (t.load.feed, rank(t.load.delivery, feeds[t.load.feed]))):
+        alone = ticket.load.id if ticket.attempts == MAX_ATTEMPTS - 1 else ""
+        companies[alone, apart(feeds[ticket.load.feed])].append(ticket)
+    for _, company in sorted(companies.items(), key=lambda entry: tuple(map(bool, entry[0]))):
+        yield from _filled(company)
+
+
+def _filled(tickets: list[Ticket]) -> Iterator[list[Ticket]]:
+    """By bytes too, since no file commits until its whole job is staged."""
     batch: list[Ticket] = []
     size = 0
-    for ticket in sorted(
-        tickets, key=lambda t: (t.attempts == MAX_ATTEMPTS - 1, t.load.feed, t.load.delivery.rank)
-    ):
-        load_bytes, feed = len(ticket.load.model_dump_json().encode()), ticket.load.feed
-        growth = load_bytes + (0 if batch and batch[-1].load.feed == feed else feed_bytes[feed])
-        full = len(batch) == BATCH_LOADS or size + growth > limits.PARAMETER_BYTES
-        if batch and (full or ticket.attempts == MAX_ATTEMPTS - 1):
+    for ticket in tickets:
+        if batch and (
+            len(batch) == limits.BATCH_LOADS or size + ticket.load.delivery.size > limits.BATCH_BYTES
+        ):
             yield batch
-            batch, size, growth = [], 0, load_bytes + feed_bytes[feed]
+            batch, size = [], 0
         batch.append(ticket)
-        size += growth
-    if batch:
-        yield batch
+        size += ticket.load.delivery.size
+    yield batch

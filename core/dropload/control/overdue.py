@@ -28,13 +28,13 @@ def is_overdue(place: Place, feed: Feed, latest: Mapping[str, datetime]) -> bool
 
 
 def alert_overdue(place: Place) -> list[str]:
-    intervals = {feed: feed.interval for feed in place.feeds().values() if feed.interval}
+    intervals = {name: feed.interval for name, feed in place.feeds().items() if feed.interval}
     if not intervals:
         return []
     latest = arrivals(
-        place, datetime.now(UTC) - max(intervals.values()), Tickets(place.store).open(most=2_000)
+        place, datetime.now(UTC) - max(intervals.values()), Tickets(place.store).open.all(most=2_000)
     )
-    overdue = [feed for feed in intervals if is_overdue(place, feed, latest)]
+    overdue = [feed for feed in place.feeds().values() if is_overdue(place, feed, latest)]
     for feed in overdue:
         log("feed_overdue", logging.ERROR, feed=feed.name, expect_every=feed.expect_every)
     return [feed.name for feed in overdue]

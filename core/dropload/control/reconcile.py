@@ -3,18 +3,22 @@
 import logging
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import islice
 from typing import Literal
 
+from pydantic import ValidationError
+
 from dropload.commit.history import outcomes_of
-from dropload.control.routing import admit, route
-from dropload.control.tickets import Tickets, Unmatched, in_parallel
+from dropload.control.routing import NoFeed, route, routing_catalog, take_in
+from dropload.control.tickets import Tickets, Unrouted
 from dropload.errors import TransientError
 from dropload.feeds.names import is_temporary
-from dropload.loads import Delivery, Frozen
+from dropload.loads import Frozen, StoredObject
 from dropload.logs import log
+from dropload.parallel import in_parallel
 from dropload.places import Place
 
 EVERY = timedelta(days=1)
@@ -32,39 +36,38 @@ class _Progress(Frozen):
 
 def reconcile(place: Place, deadline: float, *, force: bool = False) -> int:
     """Once a day, write tickets for what was missed. Returns how many."""
-    stored = place.store.get(_KEY)
-    progress = _Progress.model_validate_json(stored) if stored else None
+    progress = None
+    with suppress(ValidationError):  # A damaged one costs only a comparison from the start.
+        progress = _Progress.model_validate_json(place.store.get(_KEY) or "")
     now = datetime.now(UTC)
     if force or progress is None or (progress.resume_at is None and now - progress.began > EVERY):
         progress = _Progress(began=now)
     if progress.resume_at is None:
         return 0
 
-    feeds, created_at = place.feeds(), cache(place.feed_created_at)
-    for name in feeds:
+    catalog, created_at = routing_catalog(place), cache(place.feed_created_at)
+    for name in catalog.feeds:
         created_at(name)
-    known = Tickets(place.store).open_ids() | Tickets(place.store).unmatched_ids()
 
-    def take(delivery: Delivery) -> bool:
-        feed = route(delivery.name, feeds)
-        if isinstance(feed, str):
-            Tickets(place.store).record_unmatched(delivery, feed)
-        elif delivery.created < created_at(feed.name):
-            Tickets(place.store).record_unmatched(
-                delivery, f"It is older than its feed, {feed.name}: backfill it."
-            )
-        else:
-            log("file_found", load_id=delivery.id, source_file=delivery.name)
-            try:
-                return admit(place, delivery, feed) is not None
-            except TransientError as error:  # The next comparison meets it again.
-                log("sweep_fault", logging.ERROR, load_id=delivery.id, cause=str(error))
-        return False
+    def take(stored: StoredObject) -> bool:
+        destination = route(stored.name, catalog)
+        if not isinstance(destination, NoFeed):
+            if all(stored.created < created_at(feed.name) for feed in destination):
+                destination = NoFeed(f"It is older than its feed, {destination[0].name}: backfill it.")
+            else:
+                log("file_found", load_id=stored.id, source_file=stored.name)
+        try:
+            return bool(take_in(place, stored, destination))
+        except TransientError as error:  # The next comparison meets it again.
+            log("sweep_fault", logging.ERROR, load_id=stored.id, cause=str(error))
+            return False
 
-    listing = place.store.deliveries(start=progress.resume_at, old=True)
+    listing, known = place.store.objects(start=progress.resume_at, old=True), _known_ids(place)
     found, resume_at = 0, None
     while page := list(islice(listing, PAGE)):
-        found += sum(in_parallel(take, unloaded(place, (d for d in page if d.id not in known))))
+        found += sum(
+            in_parallel(take, unloaded(place, (stored for stored in page if stored.id not in known)))
+        )
         if time.monotonic() > deadline and page[-1].name > progress.resume_at:
             resume_at = page[-1].name
             break
@@ -75,16 +78,29 @@ def reconcile(place: Place, deadline: float, *, force: bool = False) -> int:
     return found
 
 
-def unloaded(place: Place, deliveries: Iterable[Delivery]) -> list[Delivery]:
+def _known_ids(place: Place) -> set[str]:
+    tickets = Tickets(place.store)
+    return tickets.waiting_ids() | tickets.unmatched.ids()
+
+
+def unknown(place: Place, objects: Iterable[StoredObject]) -> list[StoredObject]:
+    """The real files among these that nothing has been done about."""
+    known = _known_ids(place)
+    return unloaded(place, (stored for stored in objects if stored.id not in known))
+
+
+def unloaded(place: Place, objects: Iterable[StoredObject]) -> list[StoredObject]:
     """The real files among these that have no outcome of any kind."""
-    files = [delivery for delivery in deliveries if not is_temporary(delivery.name)]
+    files = [stored for stored in objects if not is_temporary(stored.name)]
     outcomes = outcomes_of(place.warehouse, files)
-    return [delivery for delivery in files if not outcomes[delivery.id]]
+    return [stored for stored in files if not outcomes[stored.id]]
 
 
 def _forget_deleted(place: Place, deadline: float) -> None:
-    def forget_if_gone(record: Unmatched) -> None:
-        if not place.store.exists(record.delivery):
-            Tickets(place.store).forget_unmatched(record.delivery.id)
+    unmatched = Tickets(place.store).unmatched
 
-    list(in_parallel(forget_if_gone, Tickets(place.store).unmatched(deadline), deadline))
+    def forget_if_gone(record: Unrouted) -> None:
+        if not place.store.exists(record.delivery):
+            unmatched.delete(record.delivery.id)
+
+    list(in_parallel(forget_if_gone, unmatched.all(deadline), deadline))

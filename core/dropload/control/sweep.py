@@ -3,19 +3,24 @@
 import logging
 import threading
 import time
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from dropload.commit.committer import Findings, commit
-from dropload.commit.history import outcomes_of
-from dropload.control.dispatch import batches, launch
+from dropload.commit.committer import commit
+from dropload.commit.findings import Findings
+from dropload.commit.questions import JobNeeded
+from dropload.control.dispatch import apart, batches, launch
 from dropload.control.overdue import alert_overdue
 from dropload.control.reconcile import reconcile
-from dropload.control.tickets import MAX_ATTEMPTS, Ticket, Tickets, in_parallel
+from dropload.control.routing import route_held, routing_catalog
+from dropload.control.states import Standing, TicketState, standings
+from dropload.control.tickets import MAX_ATTEMPTS, Ticket, Tickets
 from dropload.errors import Busy, TransientError
 from dropload.feeds import Feed
+from dropload.feeds.folder import Catalog
 from dropload.limits import MIB
-from dropload.loads import Load
+from dropload.loads import Load, interruption_key
 from dropload.logs import explain, log
 from dropload.places import Place
 
@@ -23,96 +28,121 @@ PASS_SECONDS = 240  # No work starts later. The function is allowed 540.
 COMMIT_SECONDS = 30
 
 
-def full_sweep(place: Place, *, force_reconcile: bool = False) -> Counter[str]:
-    """What the scheduler asks for. Returns how many tickets met each fate."""
+@dataclass(frozen=True)
+class Swept:
+    tally: Counter[str]  # How many tickets met each fate. Empty if there are none.
+    closed: list[Load]
+    blocked: list[Standing]
+
+
+def full_sweep(place: Place) -> Counter[str]:
+    """What the scheduler asks for."""
     start = time.monotonic()
     try:
-        found = reconcile(place, start + PASS_SECONDS / 4, force=force_reconcile)
+        found = reconcile(place, start + PASS_SECONDS / 4)
     except Exception as error:  # Open tickets mustn't wait for a bucket that can't be listed.
         found = 0
         log("sweep_fault", logging.ERROR, cause=explain(error))
-    tally = sweep_tickets(place, start + PASS_SECONDS)
-    tally.update(found=found, overdue=len(alert_overdue(place)))
-    return +tally
+    tally = sweep_tickets(place, start + PASS_SECONDS).tally
+    return tally + Counter(found=found, overdue=len(alert_overdue(place)))
 
 
-def sweep_tickets(place: Place, deadline: float | None = None) -> Counter[str]:
+def sweep_tickets(place: Place, deadline: float | None = None) -> Swept:
     now = time.monotonic()
     deadline = now + PASS_SECONDS if deadline is None else deadline
-    feeds = place.feeds()
-    tickets = Tickets(place.store).open(now + (deadline - now) / 3)
-    # Jobs first and `_loads` second, so that a job which commits in between isn't taken for dead.
-    running = {job for job in {ticket.job for ticket in tickets} if job and place.launcher.is_running(job)}
-    idle = [ticket for ticket in tickets if ticket.job not in running]
-    outcomes = outcomes_of(place.warehouse, (ticket.load.delivery for ticket in idle))
-    done: list[Load] = []
-    waiting: list[Ticket] = []
-    jobless: list[Ticket] = []
-    for ticket in idle:
-        if ticket.load.answer(outcomes[ticket.load.delivery.id]):
-            done.append(ticket.load)
-        else:
-            (waiting if ticket.needs_job and ticket.load.feed in feeds else jobless).append(ticket)
+    read_by = now + (deadline - now) / 3
+    catalog, tickets = routing_catalog(place), Tickets(place.store)
+    held = route_held(place, catalog, read_by)
+    found = standings(place, tickets.open.all(read_by), catalog)
 
-    launched = _launch_waiting(place, waiting, feeds, deadline)
-    closed = done[: len(list(in_parallel(Tickets(place.store).close, done, deadline)))]
-    for ticket in jobless:
-        if time.monotonic() < deadline and _record(place, ticket, feeds.get(ticket.load.feed)):
-            closed.append(ticket.load)
+    def those(state: TicketState) -> list[Ticket]:
+        return [standing.ticket for standing in found if standing.state == state]
+
+    recorded, restoring = _record_jobless(place, those(TicketState.JOBLESS), catalog, deadline)
+    launched = _launch_ready(
+        place, those(TicketState.READY) + restoring, those(TicketState.RUNNING), catalog, deadline
+    )
+    closed = tickets.close([ticket.load for ticket in those(TicketState.ANSWERED)] + recorded, deadline)
     if closed:
         log("tickets_closed", load_ids=[load.id for load in closed[:1_000]])
     if sum(load.delivery.size for load in closed) > MIB:
-        Tickets(place.store).expire_work()
-    waiting_count = len(idle) - launched - len(closed)
-    return +Counter(
-        running=len(tickets) - len(idle), launched=launched, waiting=waiting_count, closed=len(closed)
+        tickets.expire_work()
+    blocked = [standing for standing in found if standing.state == TicketState.BLOCKED]
+    tally = Counter(
+        running=len(those(TicketState.RUNNING)), launched=launched, closed=len(closed), blocked=len(blocked)
     )
+    tally.update(waiting=len(found) - tally.total(), blocked=held)
+    return Swept(+tally, closed, blocked)
 
 
-def _launch_waiting(place: Place, tickets: list[Ticket], feeds: Mapping[str, Feed], deadline: float) -> int:
-    launched = 0
+def _launch_ready(
+    place: Place, ready: list[Ticket], running: list[Ticket], catalog: Catalog, deadline: float
+) -> int:
+    """Returns how many tickets got a job. A feed with a transform gets at most half of the jobs."""
+    feeds, cap, launched = catalog.feeds, place.settings.max_jobs, 0
+    jobs = Counter(feed for feed, _ in {(ticket.load.feed, ticket.job) for ticket in running})
     try:
-        for batch in batches(tickets, feeds):
-            if time.monotonic() < deadline and launch(place, batch, feeds, place.settings.max_jobs):
+        for batch in batches(ready, feeds):
+            own = apart(feeds[batch[0].load.feed])
+            has_room = not own or jobs[own] < max(cap // 2, 1)
+            if has_room and time.monotonic() < deadline and launch(place, batch, feeds, cap):
                 launched += len(batch)
+                jobs[own] += 1
     except TransientError as error:
         if not isinstance(error, Busy):
             log("sweep_fault", logging.ERROR, cause=str(error))
     return launched
 
 
-def _record(place: Place, ticket: Ticket, feed: Feed | None) -> bool:
-    """Record the outcome of a load that gets no job."""
-    load, job = ticket.load, ticket.job
+def _record_jobless(
+    place: Place, tickets: list[Ticket], catalog: Catalog, deadline: float
+) -> tuple[list[Load], list[Ticket]]:
+    """Returns the loads that now have an outcome, and the undos that turn out to need a job."""
+    together: dict[tuple[str, str], list[Ticket]] = defaultdict(list)
+    for ticket in tickets:
+        together[ticket.load.feed, ticket.load.id if ticket.load.undo else ""].append(ticket)
+    recorded: list[Load] = []
+    restoring: list[Ticket] = []
+    for (name, _), group in together.items():
+        if time.monotonic() >= deadline:
+            break
+        feed = catalog.feeds.get(name)
+        try:
+            findings = [_findings_without_a_job(place, ticket, feed) for ticket in group]
+            for one, _ in commit(place.warehouse, feed, findings, catalog=catalog, patience=COMMIT_SECONDS):
+                recorded.append(one.load)
+        except JobNeeded:
+            restoring += (ticket.model_copy(update={"restores": True}) for ticket in group)
+        except TransientError as error:
+            log("sweep_fault", logging.ERROR, feed=name, cause=str(error))
+    return recorded, restoring
+
+
+def _findings_without_a_job(place: Place, ticket: Ticket, feed: Feed | None) -> Findings:
+    load = ticket.load
     if feed is None:
-        findings = Findings("failed", "no_feed", f"The feed {load.feed} no longer exists.")
-    elif load.undo:
-        findings = Findings("undone")
-    elif ticket.attempts < MAX_ATTEMPTS:
-        findings = Findings.without_rows(feed)
+        findings = Findings(load, "failed", "no_feed", f"The feed {load.feed} no longer exists.")
+    elif ticket.attempts >= MAX_ATTEMPTS:
+        findings = Findings(load, "failed", ticket.reason, ticket.fault or _why_jobs_ended(place, load))
     else:
-        fault = (
-            ticket.fault
-            or f"{MAX_ATTEMPTS} jobs in a row ended without committing it. See the last one's log."
-        )
-        findings = Findings("failed", ticket.reason, fault)
-    try:
-        commit(place.warehouse, load, feed, findings, job.name if job else None, COMMIT_SECONDS)
-    except TransientError as error:
-        log("sweep_fault", logging.ERROR, load_id=load.id, cause=str(error))
-        return False
-    Tickets(place.store).close(load)
-    return True
+        findings = Findings.of_undo(load) if load.undo else Findings.without_rows(load, feed)
+    return replace(findings, job=ticket.job.name if ticket.job else None)
 
 
-def sweep_in_background(place: Place) -> None:
+def _why_jobs_ended(place: Place, load: Load) -> str:
+    cause = place.store.get(interruption_key(load.id))
+    why = cause.decode() if cause else "They died, or passed their deadline, as when a transform hangs."
+    return f"{MAX_ATTEMPTS} jobs in a row ended without committing it. {why} See the last one's log."
+
+
+def sweep_in_background(place: Place, report: Callable[[Swept], None] = lambda swept: None) -> None:
     """What Cloud Scheduler does for a deployment, at a laptop's pace."""
 
     def loop() -> None:
         next_alert = 0.0
         while True:
             try:
-                sweep_tickets(place)
+                report(sweep_tickets(place))
                 if time.monotonic() > next_alert:
                     next_alert = time.monotonic() + 300
                     alert_overdue(place)

@@ -5,24 +5,21 @@ rests on the commit alone.
 """
 
 import logging
-import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from itertools import islice
-from typing import Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from pydantic import ValidationError
 
-from dropload.loads import Delivery, Frozen, Load
+from dropload.loads import Frozen, Load, StoredObject, delivery_id_in, staging_folder
 from dropload.logs import log
-from dropload.seams import Job, Store, staging_folder
+from dropload.parallel import in_parallel
+from dropload.seams import Job, Store
 
-T = TypeVar("T")
-R = TypeVar("R")
-M = TypeVar("M", bound=Frozen)
+Record = TypeVar("Record", bound=Frozen)
 
 MAX_ATTEMPTS = 3
-OPEN, CLOSED, UNMATCHED = "tickets/open/", "tickets/closed/", "unmatched/"
+_CLOSED = "tickets/closed/"
 
 
 class Ticket(Frozen):
@@ -32,91 +29,95 @@ class Ticket(Frozen):
     job: Job | None = None  # The latest attempt's.
     fault: str | None = None  # Why that attempt got no job.
     reason: str = "gave_up"  # For `_loads`, should the load end as failed.
+    restores: bool = False  # An undo that must read earlier files, which takes a job.
 
     @property
     def needs_job(self) -> bool:
-        return not self.load.undo and self.load.delivery.size > 0 and self.attempts < MAX_ATTEMPTS
+        reads = self.restores if self.load.undo else self.load.delivery.size > 0
+        return reads and self.attempts < MAX_ATTEMPTS
 
 
-class Unmatched(Frozen):
-    """A delivery that no one feed took."""
+class Unrouted(Frozen):
+    """An object that no feed has taken."""
 
     version: Literal[1] = 1
-    delivery: Delivery
+    delivery: StoredObject
     reason: str
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T], deadline: float = float("inf")) -> Iterator[R]:
-    """Each call is a round trip to the bucket. Items not reached by the deadline are left."""
-    remaining = iter(items)
-    with ThreadPoolExecutor(8) as pool:
-        while time.monotonic() < deadline and (page := list(islice(remaining, 200))):
-            yield from pool.map(work, page)
+class Records(Generic[Record]):
+    """One folder of the work bucket, with a JSON file for each id."""
+
+    def __init__(self, store: Store, folder: str, kind: type[Record]) -> None:
+        self._store, self._folder, self._kind = store, folder, kind
+
+    def create(self, id: str, record: Record) -> bool:
+        return self._store.create(self._folder + id, record.model_dump_json().encode())
+
+    def put(self, id: str, record: Record) -> None:
+        self._store.put(self._folder + id, record.model_dump_json().encode())
+
+    def delete(self, id: str) -> None:
+        self._store.delete(self._folder + id)
+
+    def ids(self) -> set[str]:
+        return {key.removeprefix(self._folder) for key in self._store.keys(self._folder)}
+
+    def all(self, deadline: float = float("inf"), most: int | None = None) -> list[Record]:
+        ids = (key.removeprefix(self._folder) for key in islice(self._store.keys(self._folder), most))
+        return [record for record in in_parallel(self.get, ids, deadline) if record]
+
+    def get(self, id: str) -> Record | None:
+        data = self._store.get(self._folder + id)
+        try:
+            return None if data is None else self._kind.model_validate_json(data)
+        except ValidationError:
+            log(
+                "sweep_fault",
+                logging.ERROR,
+                key=self._folder + id,
+                cause="damaged, or written by a later version",
+            )
+            return None
 
 
 class Tickets:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.open = Records(store, "tickets/open/", Ticket)
+        # By the object's id. A held one waits for a broken feed, which may be the one to take it.
+        self.held = Records(store, "tickets/held/", Unrouted)
+        self.unmatched = Records(store, "unmatched/", Unrouted)
 
     def is_closed(self, load_id: str) -> bool:
-        return self._store.get(CLOSED + load_id) is not None
+        return self._store.get(_CLOSED + load_id) is not None
 
     def create(self, ticket: Ticket) -> Ticket | None:
         """Return the load's one ticket, or None if it has just been closed."""
-        if self._store.create(OPEN + ticket.load.id, ticket.model_dump_json().encode()):
-            return ticket
-        return self._read(OPEN + ticket.load.id, Ticket)
+        return ticket if self.open.create(ticket.load.id, ticket) else self.open.get(ticket.load.id)
 
     def update(self, ticket: Ticket) -> None:
-        self._store.put(OPEN + ticket.load.id, ticket.model_dump_json().encode())
+        self.open.put(ticket.load.id, ticket)
 
-    def close(self, load: Load) -> None:
+    def close(self, loads: Sequence[Load], deadline: float = float("inf")) -> list[Load]:
+        """Returns those that were reached by the deadline."""
+        return list(in_parallel(self._close, loads, deadline))
+
+    def _close(self, load: Load) -> Load:
         self._store.clear(staging_folder(load.id))
-        self.forget_unmatched(load.delivery.id)
-        self._store.create(CLOSED + load.id, b"")  # Stops a late event, which may come for 24 hours.
-        self._store.delete(OPEN + load.id)
+        self.unmatched.delete(load.delivery.id)
+        self._store.create(_CLOSED + load.id, b"")  # Stops a late event, which may come for 24 hours.
+        self.open.delete(load.id)
+        return load
 
-    def open(self, deadline: float = float("inf"), most: int | None = None) -> list[Ticket]:
-        return self._read_all(OPEN, Ticket, deadline, most)
+    def record_unmatched(self, stored: StoredObject, reason: str) -> None:
+        if self.unmatched.create(stored.id, Unrouted(delivery=stored, reason=reason)):
+            log("file_unmatched", logging.WARNING, load_id=stored.id, source_file=stored.name, reason=reason)
+
+    def waiting_ids(self) -> set[str]:
+        """Of the objects and deliveries that are still to be loaded."""
+        return set(map(delivery_id_in, self.open.ids())) | self.held.ids()
 
     def expire_work(self) -> None:
-        """Clear out old work files and copies, sparing those of open tickets."""
-        self._store.expire({load_id.partition("-")[0] for load_id in self.open_ids()})
-
-    def open_ids(self) -> set[str]:
-        return self._ids(OPEN)
-
-    def record_unmatched(self, delivery: Delivery, reason: str) -> None:
-        record = Unmatched(delivery=delivery, reason=reason)
-        if self._store.create(UNMATCHED + delivery.id, record.model_dump_json().encode()):
-            log(
-                "file_unmatched",
-                logging.WARNING,
-                load_id=delivery.id,
-                source_file=delivery.name,
-                reason=reason,
-            )
-
-    def forget_unmatched(self, delivery_id: str) -> None:
-        self._store.delete(UNMATCHED + delivery_id)
-
-    def unmatched(self, deadline: float = float("inf"), most: int | None = None) -> list[Unmatched]:
-        return self._read_all(UNMATCHED, Unmatched, deadline, most)
-
-    def unmatched_ids(self) -> set[str]:
-        return self._ids(UNMATCHED)
-
-    def _ids(self, folder: str) -> set[str]:
-        return {key.removeprefix(folder) for key in self._store.keys(folder)}
-
-    def _read_all(self, folder: str, kind: type[M], deadline: float, most: int | None) -> list[M]:
-        keys = islice(self._store.keys(folder), most)
-        return [found for found in in_parallel(lambda key: self._read(key, kind), keys, deadline) if found]
-
-    def _read(self, key: str, kind: type[M]) -> M | None:
-        data = self._store.get(key)
-        try:
-            return None if data is None else kind.model_validate_json(data)
-        except ValidationError:
-            log("sweep_fault", logging.ERROR, key=key, cause="damaged, or written by a later version")
-            return None
+        """Clear out old work files and copies, sparing those that are still needed."""
+        self._store.expire(self.waiting_ids())

@@ -2,7 +2,7 @@
 
 from dropload.feeds.column import Column, ColumnType
 from dropload.feeds.feed import Feed
-from dropload.feeds.folder import load_feeds, pick_feed
+from dropload.feeds.folder import load_feeds
 from dropload.feeds.summary import Measure, Summary
 
-__all__ = ["Column", "ColumnType", "Feed", "Measure", "Summary", "load_feeds", "pick_feed"]
+__all__ = ["Column", "ColumnType", "Feed", "Measure", "Summary", "load_feeds"]

@@ -3,14 +3,14 @@
 import re
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, StrictBool, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_validator
 
 from dropload import limits
 from dropload.feeds import names
-from dropload.feeds.base import Section, TableName, Text, Texts, check_expression
+from dropload.feeds.base import NUMBERS, TIMES, Section, TableName, Text, Texts, check_expression
 from dropload.feeds.column import Column
 from dropload.feeds.languages import language
 from dropload.feeds.summary import Summary
@@ -20,6 +20,7 @@ _DURATION = re.compile(r"([1-9][0-9]{0,3}) ?(s|seconds?|m|min|minutes?|h|hours?|
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _SPELLINGS = {
     "max_rejected": (r"[0-9]+|(100|[0-9]{1,2}(\.[0-9]+)?) ?%", "a share, as in 10%, or a number of rows"),
+    "max_shrink": (r"(100|[0-9]{1,2}(\.[0-9]+)?) ?%", "a share, as in 50%"),
     "delimiter": (r"[^\r\n]{1,8}", 'up to 8 characters without a line end, as in ";" or "\\t"'),
     "comment": (r"[^\r\n]*", 'the text that comments begin with, as in "#", or "" for none'),
     "escape": (r"[\\^~`]", "one of \\ ^ ~ `"),
@@ -33,6 +34,10 @@ def parse_interval(text: str) -> timedelta | None:
     return timedelta(**{_UNITS[found[2][0]]: int(found[1])}) if found else None
 
 
+def _as_word(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
 class Feed(Section):
     """Which files go to a table, and what their rows must look like."""
 
@@ -40,12 +45,22 @@ class Feed(Section):
     """The table's name: the feed file's, without .yaml."""
     match: Texts = Field(min_length=1)
     """Globs for object names. * stays within a folder, and ** crosses folders."""
-    write: Literal["append", "replace_file", "replace_table", "upsert"]
+    write: Literal["append", "replace_file", "replace_table", "replace_group", "upsert"]
     """What a file's rows do to the rows already there."""
     columns: tuple[Column, ...] = Field(min_length=1)
     """The table's columns."""
     key: Texts = ()
-    """For upsert: the columns that identify a row."""
+    """The columns that identify a row, for upsert, or a group of rows, for replace_group."""
+    file_order: Literal["dated", "arrival"] = "dated"
+    """Which file is newer: the one with the later date in its path, or the one that came later."""
+    row_order: Text | None = None
+    """For upsert: the column whose greater value wins, within a file and across files."""
+    delete_when: dict[Text, Annotated[Text, BeforeValidator(_as_word)]] = Field({}, max_length=1)
+    """For upsert: a column and a value. A row that has it deletes its key."""
+    same_bytes: Literal["duplicate", "load"] = "duplicate"
+    """What becomes of a file whose bytes were loaded under another name, or just before it."""
+    max_shrink: Text = "50%"
+    """A file that replaces 1,000 rows or more, and is smaller by more than this share, is refused."""
     max_rejected: Text = "10%"
     """A file with more bad rows than this share, or this number, is refused."""
     min_rows: int = Field(0, ge=0, strict=True)
@@ -105,9 +120,7 @@ class Feed(Section):
     @field_validator("match")
     @classmethod
     def _globs(cls, globs: tuple[str, ...]) -> tuple[str, ...]:
-        for glob in globs:
-            names.matches(glob, "")
-        return globs
+        return names.check_globs(globs)
 
     @field_validator("encoding")
     @classmethod
@@ -161,22 +174,38 @@ class Feed(Section):
         return self
 
     @model_validator(mode="after")
-    def _references_resolve(self) -> Self:
-        if (self.write == "upsert") != bool(self.key):
-            raise ValueError("key: write: upsert needs one, and no other mode takes one")
+    def _keys_fit_the_mode(self) -> Self:
+        if (self.write in ("upsert", "replace_group")) != bool(self.key):
+            raise ValueError("key: write: upsert and replace_group need one, and no other mode takes one")
+        for key in "row_order", "delete_when":
+            if getattr(self, key) and self.write != "upsert":
+                raise ValueError(f"{key}: it is for write: upsert")
         if self.write == "upsert" and self.summaries:
             raise ValueError("summaries: a feed with write: upsert can't have any")
+        for summary in self.summaries:
+            if not set(self.key) <= set(summary.group_by):
+                raise ValueError(
+                    f"summary {summary.table}: group_by must hold the key, as rows go group by group"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _references_resolve(self) -> Self:
         types = {column.name: column.type for column in self.columns}
         lineage = {"_load_id": "string", "_load_ts": "timestamp", "_source_file": "string"}
         exact = ("string", "int64", "numeric", "bool", "date", "datetime", "timestamp")
         for key, given, known, fitting in (
             ("key", self.key, types, (*exact, "time")),
+            ("row_order", filter(None, [self.row_order]), types, ("string", *NUMBERS, *TIMES)),
+            ("delete_when", self.delete_when, types, exact[:4]),
             ("cluster_by", self.cluster_by, types | lineage, exact),
             ("partition_by", filter(None, [self.partition_by]), types | lineage, exact[-3:]),
         ):
             for name in given:
                 if known.get(name) not in fitting:
                     raise ValueError(f"{key}: {name!r} must be a column of type {', '.join(fitting)}")
+        for name, value in self.delete_when.items():
+            self.column(name).constant(value)
         for summary in self.summaries:
             summary.check_against(types)
         return self
@@ -184,6 +213,16 @@ class Feed(Section):
     @property
     def file_columns(self) -> list[Column]:
         return [column for column in self.columns if column.in_file]
+
+    @property
+    def identifying_columns(self) -> tuple[str, ...]:
+        """Those in which each row needs a value, to say which other row it takes the place of."""
+        return (*self.key, *filter(None, [self.row_order]))
+
+    @property
+    def write_mode(self) -> str:
+        """As `_loads` records it."""
+        return f"{self.write}({', '.join(sorted(self.key))})" if self.key else self.write
 
     @property
     def interval(self) -> timedelta | None:
@@ -203,6 +242,10 @@ class Feed(Section):
         if self.max_rejected.endswith("%"):
             return rejected * 100 <= Decimal(self.max_rejected[:-1].strip()) * read
         return rejected <= int(self.max_rejected)
+
+    def allows_shrinking(self, before: int, after: int) -> bool:
+        shrunk = (before - after) * 100
+        return before < limits.SHRINK_ROWS or shrunk <= Decimal(self.max_shrink[:-1].strip()) * before
 
     def to_json(self) -> str:
         return self.model_dump_json(by_alias=True, exclude_defaults=True)

@@ -1,32 +1,91 @@
 """Reads feed files, with errors that name the file and the key."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from dropload.errors import FeedError
 from dropload.feeds import portable_yaml
+from dropload.feeds.base import Texts
 from dropload.feeds.feed import Feed
+from dropload.feeds.names import check_globs
+
+
+@dataclass(frozen=True)
+class BrokenFeed:
+    error: str
+    match: tuple[str, ...] = ()  # Its globs, if that much of it can be read.
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """A folder's feeds. One that is broken keeps no other from working."""
+
+    feeds: Mapping[str, Feed]
+    broken: Mapping[str, BrokenFeed] = field(default_factory=dict)
+
+    def pick(self, name: str) -> Feed:
+        if name in self.broken:
+            raise FeedError(self.broken[name].error)
+        if name not in self.feeds:
+            raise FeedError(
+                f"There is no feed named {name!r}. The feeds are: {', '.join(self.feeds) or 'none'}."
+            )
+        return self.feeds[name]
 
 
 def load_feeds(folder: Path) -> dict[str, Feed]:
+    """Raises FeedError if any is broken."""
+    catalog = read_catalog(folder)
+    for broken in catalog.broken.values():
+        raise FeedError(broken.error)
+    return dict(catalog.feeds)
+
+
+def read_catalog(folder: Path) -> Catalog:
     if not folder.is_dir():
         raise FeedError(f"There is no feeds folder at {folder}. Make it, or set DROPLOAD_FEEDS.")
+    feeds, broken = {}, {}
     for path in folder.glob("*.yml"):
-        raise FeedError(f"{path}: a feed's file name must end in .yaml.")
-    feeds = {path.stem: read_feed(path) for path in sorted(folder.glob("*.yaml"))}
+        name = path.name if path.with_suffix(".yaml").exists() else path.stem
+        broken[name] = BrokenFeed(f"{path}: a feed's file name must end in .yaml.", _salvaged_globs(path))
+    for path in sorted(folder.glob("*.yaml")):
+        try:
+            feeds[path.stem] = read_feed(path)
+        except FeedError as error:
+            broken[path.stem] = BrokenFeed(str(error), _salvaged_globs(path))
+    for name, clash in _table_clashes(feeds).items():
+        broken[name] = BrokenFeed(f"{folder / name}.yaml: {clash}", feeds.pop(name).match)
+    return Catalog(feeds, broken)
+
+
+def _table_clashes(feeds: Mapping[str, Feed]) -> dict[str, str]:
+    """A feed's own table comes before any summary's."""
+    claims = [(name, name) for name in feeds]
+    claims += [(name, summary.table) for name, feed in feeds.items() for summary in feed.summaries]
     owners: dict[str, str] = {}
-    for feed in feeds.values():
-        for table in (feed.name, *(summary.table for summary in feed.summaries)):
-            if table.lower() in owners:
-                other = owners[table.lower()]
-                raise FeedError(f"{folder / feed.name}.yaml: {other}.yaml already has a table named {table}.")
-            owners[table.lower()] = feed.name
-    return feeds
+    clashes = {}
+    for name, table in claims:
+        if table.lower() in owners:
+            clashes[name] = f"{owners[table.lower()]}.yaml already has a table named {table}."
+        owners.setdefault(table.lower(), name)
+    return clashes
+
+
+def _salvaged_globs(path: Path) -> tuple[str, ...]:
+    with suppress(OSError, UnicodeError):
+        text = path.read_text(encoding="utf-8-sig")
+        for part in text, *re.findall(r"(?m)^match:.*(?:\n\s*- .*)*", text):
+            with suppress(yaml.YAMLError, LookupError, TypeError, ValueError):
+                return check_globs(TypeAdapter(Texts).validate_python(portable_yaml.load(part)["match"]))
+    return ()
 
 
 def read_feed(path: Path) -> Feed:
@@ -57,12 +116,6 @@ def parse_feed(text: str, path: Path) -> Feed:
         return Feed.model_validate({"name": path.stem, **given})
     except ValidationError as error:
         raise FeedError(f"{path}: {_describe(error.errors()[0], given)}") from None
-
-
-def pick_feed(feeds: Mapping[str, Feed], name: str) -> Feed:
-    if name not in feeds:
-        raise FeedError(f"There is no feed named {name!r}. The feeds are: {', '.join(feeds) or 'none'}.")
-    return feeds[name]
 
 
 def _describe(error: ErrorDetails, given: Any) -> str:

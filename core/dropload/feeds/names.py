@@ -1,7 +1,10 @@
 """What an object's name says: which globs it matches, its format, and whether it is a file at all."""
 
+import os
 import re
 import unicodedata
+from contextlib import suppress
+from datetime import date
 from functools import cache
 
 _COMPRESSED = re.compile(r"\.(gz|gzip|bz2|zst|zstd)\Z", re.IGNORECASE)
@@ -9,6 +12,11 @@ _EXTENSION = re.compile(r"\.[^./]*\Z")
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet", ".pq": "parquet"}
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
+# A time of day may follow, but a longer number holds no date.
+_DATE = re.compile(
+    r"(?<![0-9])(?=(?P<year>2[0-9]{3})(?P<mark>[-_/]?)(?P<month>[0-9]{2})(?P=mark)(?P<day>[0-9]{2})"
+    r"(?:(?:[01][0-9]|2[0-3])(?:[0-5][0-9]){1,2})?(?![0-9]))"
+)
 _TEMPORARY = re.compile(
     r"""/\Z                                                # a folder
       | (^|/)g(cloud|sutil)/tmp/parallel_composite_uploads/
@@ -19,6 +27,11 @@ _TEMPORARY = re.compile(
 )
 
 
+def object_name(path: str | os.PathLike[str]) -> str:
+    """Object names are UTF-8, whatever the locale."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def is_temporary(name: str) -> bool:
     """A folder, or something that an uploader makes on the way to the real object."""
     return bool(_TEMPORARY.search(name))
@@ -27,6 +40,21 @@ def is_temporary(name: str) -> bool:
 def matches(glob: str, name: str) -> bool:
     pattern = _compile(glob)
     return any(pattern.fullmatch(_fold(form)) for form in (name, _COMPRESSED.sub("", name)))
+
+
+def check_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+    for glob in globs:
+        _compile(glob)
+    return globs
+
+
+def dates_in(name: str) -> list[date]:
+    """Those from 2000 on that are written 2024-03-05, 2024_03_05, 2024/03/05 or 20240305."""
+    dates = []
+    for found in _DATE.finditer(name):
+        with suppress(ValueError):
+            dates.append(date(int(found["year"]), int(found["month"]), int(found["day"])))
+    return dates
 
 
 def extension(name: str) -> str:

@@ -61,9 +61,6 @@ class Mapping:
                 line,
             )
 
-    def notes(self) -> list[str]:
-        return [f"Ignored the extra columns {listing(self.extra)}."] if self.extra else []
-
 
 class Matcher:
     def __init__(self, feed: Feed) -> None:

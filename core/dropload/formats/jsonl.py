@@ -21,7 +21,7 @@ from dropload.feeds.base import NUMBERS
 from dropload.formats.cutting import cut
 from dropload.formats.flat_json import flat_lines
 from dropload.formats.headers import Matcher, check_width
-from dropload.formats.layout import Chunk, Chunks, Cut, Layout, Reading
+from dropload.formats.layout import Chunk, Chunks, Conclusion, Cut, Layout, Reading
 from dropload.formats.left_out import BLANK, LeftOut
 from dropload.formats.lines import line_ends
 from dropload.formats.stream import Content, Text
@@ -132,14 +132,14 @@ class JsonLinesLayout(Layout[frozenset[str]]):
             LeftOut.of(self.trailer.verified(rows_read), [self.trailer.line]) if self.trailer else LeftOut()
         )
 
-    def conclude(self, seen: Sequence[frozenset[str]], feed: Feed) -> list[str]:
+    def conclude(self, seen: Sequence[frozenset[str]], feed: Feed) -> Conclusion:
         """A record may leave a key out, but a column that no record has is missing."""
         if not (keys := frozenset().union(*seen)):
-            return []
+            return Conclusion(frozenset())
         check_width(len(keys))
         mapping = replace(Matcher(feed).match(sorted(keys)), clash=None)
         mapping.require()
-        return mapping.notes()
+        return Conclusion(frozenset(mapping.positions), tuple(mapping.extra))
 
 
 def head_of(text: Text) -> bytes:

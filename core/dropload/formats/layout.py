@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from dropload.checking.records import Records
 from dropload.feeds import Feed
@@ -22,15 +22,19 @@ class Chunk:
     offset: int | None = None  # In the stored object, if the same bytes are there.
 
 
-class Chunks(Protocol):
+class Chunks(ABC):
     """A file's chunks, in order. They are kept in the store, so each look at one is a download."""
 
+    @abstractmethod
     def append(self, chunk: Chunk) -> None: ...
 
+    @abstractmethod
     def __len__(self) -> int: ...
 
+    @abstractmethod
     def __getitem__(self, index: int) -> Chunk: ...
 
+    @abstractmethod
     def index_at(self, line: int) -> int:
         """Of the chunk that holds this line."""
 
@@ -42,6 +46,13 @@ class Reading(Generic[Seen]):
     records: Records
     seen: Seen  # Whatever bears on how the whole file must be read.
     left_out: LeftOut = field(default_factory=LeftOut)
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    found: frozenset[str]  # The declared columns that the file has.
+    extra: tuple[str, ...] = ()  # Its other columns.
+    notes: tuple[str, ...] = ()  # For the load's message.
 
 
 @dataclass(frozen=True)
@@ -65,8 +76,8 @@ class Layout(ABC, Generic[Seen]):
         return bool(self == other)
 
     @abstractmethod
-    def conclude(self, seen: Sequence[Seen], feed: Feed) -> list[str]:
-        """The notes for the load's message. May refuse the file."""
+    def conclude(self, seen: Sequence[Seen], feed: Feed) -> Conclusion:
+        """May refuse the file."""
 
     def left_out(self, rows_read: int) -> LeftOut:
         """The lines above and below the records. Refuses the file if they count other rows than it has."""

@@ -13,7 +13,7 @@ from dropload import limits
 from dropload.errors import Refusal, TransientError
 from dropload.feeds.names import extension
 from dropload.formats.lines import count_lines, whole_lines
-from dropload.loads import Delivery
+from dropload.loads import StoredObject
 
 _CODECS = {
     "gzip": rb"\x1f\x8b",
@@ -39,10 +39,10 @@ _END_MARK = re.compile(rb"\x1a[\x1a\r\n]*\Z")
 class Content:
     """A file's decompressed bytes."""
 
-    def __init__(self, stored: io.RawIOBase, delivery: Delivery) -> None:
-        self._reader = io.BufferedReader(stored)
+    def __init__(self, stream: io.RawIOBase, stored: StoredObject) -> None:
+        self._reader = io.BufferedReader(stream)
         self._hash = hashlib.sha256()
-        self.limit = max(limits.EXPANDED_BYTES, limits.EXPANSION * delivery.size)
+        self.limit = max(limits.EXPANDED_BYTES, limits.EXPANSION * stored.size)
         self.position = 0
         self.compressed = False
         # By content, not by name: Content-Encoding compresses a .csv, and can compress a .gz again.
@@ -51,7 +51,7 @@ class Content:
                 self._reader = io.BufferedReader(_Decompressed(self._reader, codec))
                 self.compressed = True
         for kind, (extensions, magic) in _UNREADABLE.items():
-            if extension(delivery.name) in extensions.split() or re.match(magic, self.start(), re.DOTALL):
+            if extension(stored.name) in extensions.split() or re.match(magic, self.start(), re.DOTALL):
                 raise Refusal("unsupported_format", f"The file is {kind}. Send CSV, JSON Lines or Parquet.")
 
     def start(self) -> bytes:
@@ -71,6 +71,18 @@ class Content:
                 f"The file expands beyond the limit: {limits.EXPANSION} times its size, "
                 f"or {limits.EXPANDED_BYTES // limits.MIB} MiB if that is more. Send it uncompressed.",
             )
+
+    def hashes_at(self, sizes: set[int]) -> dict[int, str]:
+        """The hash that the content would have if it ended after each of these sizes."""
+        hashes = {}
+        for size in sorted(sizes):
+            while self.position < size and (
+                block := self._reader.read(min(size - self.position, limits.MIB))
+            ):
+                self.position += len(block)
+                self._hash.update(block)
+            hashes[self.position] = self.hash()
+        return hashes
 
     def hash(self) -> str:
         return self._hash.hexdigest()

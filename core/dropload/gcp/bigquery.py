@@ -7,48 +7,49 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from google.api_core.exceptions import BadRequest, Conflict, Forbidden, NotFound, Unauthorized
+from google.api_core.exceptions import BadRequest, Conflict, NotFound, Unauthorized
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
-from dropload.errors import CommitConflict, FeedError, TransientError, UsageError
-from dropload.feeds import Feed
+from dropload.errors import CommitConflict, UsageError
+from dropload.gcp.bigquery_errors import STALE, first_line, is_transient, translated
 from dropload.gcp.clients import CLIENT_ERRORS, client_arguments
-from dropload.seams import STILL_CURRENT, Row, Values, used
+from dropload.parameters import used_in
+from dropload.seams import Row, Values
 from dropload.settings import Cloud
-from dropload.tables import Field, Table, safe_changes, tables_of
+from dropload.tables import Field, Table
 
 URIS_PER_LOAD = 10_000
 STAGING_LIFETIME = timedelta(days=1)
 REQUEST_SECONDS = 60
 JOB_SECONDS = 6 * 3_600  # BigQuery's own limit. Without one, the client waits for ever on a dead connection.
 
-_STALE = "dropload: another commit came first"
-# A lost race and some limits come as a plain 400, which only its words tell from a wrong query.
-_PASSING_WORDS = (_STALE, "concurrent update", "exceeded rate limits", "too many dml statements")
-_PASSING_REASONS = {"jobBackendError", "jobInternalError", "jobRateLimitExceeded", "rateLimitExceeded"}
 _LEGACY_TYPES = {"INTEGER": "int64", "FLOAT": "float64", "BOOLEAN": "bool"}
-_PARAMETER_TYPES = {bool: "BOOL", int: "INT64", datetime: "TIMESTAMP"}
+_PARAMETER_TYPES = {str: "STRING", bool: "BOOL", int: "INT64", datetime: "TIMESTAMP"}
 
-_patiently = retry(
-    retry=retry_if_exception_type(CLIENT_ERRORS),
-    wait=wait_random_exponential(0.5, max=20),
-    stop=stop_after_attempt(6),
-    reraise=True,
-)
+
+class _JobFailedForNow(Exception):
+    """It added nothing, and another under a new id may succeed."""
+
+
+def _retrying(errors: type[Exception] | tuple[type[Exception], ...]) -> Any:
+    wait = wait_random_exponential(0.5, max=20)
+    return retry(retry=retry_if_exception_type(errors), wait=wait, stop=stop_after_attempt(6), reraise=True)
 
 
 @contextmanager
 def _translated() -> Iterator[None]:
     try:
         yield
-    except CLIENT_ERRORS as error:
-        raise TransientError(f"BigQuery: {_first_line(error)}") from error
+    except (*CLIENT_ERRORS, _JobFailedForNow) as error:
+        raise translated(error) from error
 
 
 class BigQueryWarehouse:
-    """Holds no state between calls, so it is its own session."""
+    """Holds nothing open between calls, so it is its own session."""
+
+    alters_tables = False
 
     def __init__(self, settings: Cloud) -> None:
         self._settings = settings
@@ -67,21 +68,17 @@ class BigQueryWarehouse:
             yield self
 
     def _config(self, sql: str, values: Values, **more: Any) -> bigquery.QueryJobConfig:
-        parameters = [
-            bigquery.ArrayQueryParameter(name, "STRING", value)
-            if isinstance(value, list)
-            else bigquery.ScalarQueryParameter(name, _PARAMETER_TYPES.get(type(value), "STRING"), value)
-            for name, value in used(sql, values).items()
-        ]
+        parameters = [_parameter(name, value) for name, value in used_in(sql, values).items()]
         labels = {"dropload": self._settings.name}
         return bigquery.QueryJobConfig(
             default_dataset=self._dataset, query_parameters=parameters, labels=labels, **more
         )
 
     def select(self, sql: str, values: Values) -> Iterator[Row]:
-        rows = self._client.query_and_wait(
-            sql, job_config=self._config(sql, values), api_timeout=REQUEST_SECONDS
-        )
+        with _translated():
+            rows = self._client.query_and_wait(
+                sql, job_config=self._config(sql, values), api_timeout=REQUEST_SECONDS
+            )
         return (dict(row.items()) for row in rows)
 
     def query(self, sql: str) -> Iterator[Sequence[Any]]:
@@ -92,85 +89,81 @@ class BigQueryWarehouse:
                     raise UsageError("query only reads: give it one SELECT.")
                 rows = self._client.query(sql, job_config=self._config("", {})).result()
             except (BadRequest, NotFound) as error:
-                raise UsageError(_first_line(error)) from error
+                raise UsageError(first_line(error)) from error
             yield [field.name for field in rows.schema]
             yield from (row.values() for row in rows)
 
-    def prepare(self, feed: Feed) -> None:
-        for table in tables_of(feed):
-            if not self._fits(feed, table):
-                raise FeedError(f"The table {table.name} is behind {feed.name}.yaml. Run make deploy.")
-
-    def has_table(self, name: str) -> bool:
-        return bool(self._schema(name))
-
-    def _schema(self, name: str) -> list[bigquery.SchemaField]:
-        try:
-            return list(self._client.get_table(f"{self._dataset}.{name}", timeout=REQUEST_SECONDS).schema)
-        except NotFound:
-            return []
-
-    def _fits(self, feed: Feed, table: Table) -> bool:
-        if not (schema := self._schema(table.name)):
-            return False
-        # A queued job's feed may be older than a nullable column. Terraform refuses to drop one.
-        declared = {field.name.lower() for field in table.fields}
-        required = {field.name.lower() for field in table.fields if field.required}
-        existing = [
-            Field(
-                f.name,
-                _LEGACY_TYPES.get(f.field_type, f.field_type.lower()),
-                f.mode == "REQUIRED" or f.name.lower() in required,
-            )
-            for f in schema
-            if f.name.lower() in declared or f.mode == "REQUIRED"
+    def fields_of(self, table: str) -> list[Field]:
+        return [
+            Field(f.name, _LEGACY_TYPES.get(f.field_type, f.field_type.lower()), f.mode == "REQUIRED")
+            for f in self._schema(f"{self._dataset}.{table}")
         ]
-        return not any(safe_changes(feed, table, existing))
+
+    def _schema(self, table: str) -> list[bigquery.SchemaField]:
+        with _translated(), suppress(NotFound):
+            return list(self._client.get_table(table, timeout=REQUEST_SECONDS).schema)
+        return []
+
+    def alter(self, table: Table, added: Sequence[Field], relaxed: Sequence[Field]) -> None:
+        raise UsageError(f"Only Terraform changes the table {table.name}. Run make deploy.")
 
     @contextmanager
     def stage(self, addresses: Sequence[str], fields: Sequence[Field]) -> Iterator[str]:
         name = f"staged_{uuid.uuid4().hex}"
         # Parquet can't say DATETIME, so the schema must.
-        schema = [bigquery.SchemaField(field.name, field.type.upper()) for field in fields]
+        schema = [bigquery.SchemaField(field.name, self.type_name(field.type)) for field in fields]
         table = bigquery.Table(f"{self._staging}.{name}", schema)
         table.expires = datetime.now(UTC) + STAGING_LIFETIME
-        config = bigquery.LoadJobConfig(
-            source_format="PARQUET", schema=schema, create_disposition="CREATE_NEVER"
-        )
-        self._client.create_table(table, exists_ok=True, timeout=REQUEST_SECONDS)
         try:
-            for start in range(0, len(addresses), URIS_PER_LOAD):
-                self._load(
-                    addresses[start : start + URIS_PER_LOAD], table, f"dropload_{name}_{start}", config
-                )
+            with _translated():
+                self._client.create_table(table, exists_ok=True, timeout=REQUEST_SECONDS)
+                for start in range(0, len(addresses), URIS_PER_LOAD):
+                    _retrying(_JobFailedForNow)(self._load)(addresses[start : start + URIS_PER_LOAD], table)
             yield f"`{self._staging}.{name}`"
         finally:
             with suppress(*CLIENT_ERRORS):  # It expires anyway.
                 self._client.delete_table(table, not_found_ok=True, timeout=REQUEST_SECONDS)
 
-    def _load(
-        self, addresses: Sequence[str], table: bigquery.Table, job_id: str, config: bigquery.LoadJobConfig
-    ) -> None:
+    def _load(self, addresses: Sequence[str], table: bigquery.Table) -> None:
+        job_id = f"dropload_{uuid.uuid4().hex}"  # A job that fails has spent its id.
+        config = bigquery.LoadJobConfig(
+            source_format="PARQUET", schema=table.schema, create_disposition="CREATE_NEVER"
+        )
         try:
             job = self._client.load_table_from_uri(
                 addresses, table, job_id=job_id, job_config=config, timeout=REQUEST_SECONDS
             )
         except Conflict:
             # The client's own retry met the first request. The job can take a moment to show.
-            job = _patiently(self._client.get_job)(job_id, timeout=REQUEST_SECONDS)  # type: ignore[assignment]
-        job.result(timeout=JOB_SECONDS)
+            job = _retrying(CLIENT_ERRORS)(self._client.get_job)(job_id, timeout=REQUEST_SECONDS)
+        except BadRequest as error:  # No job was made.
+            raise _JobFailedForNow(error) if is_transient(error) else error from None
+        try:
+            job.result(timeout=JOB_SECONDS)
+        except CLIENT_ERRORS as error:
+            # Only a job that is known to have failed may run again, or its rows could be staged twice.
+            raise _JobFailedForNow(error) if job.error_result and is_transient(error) else error from None
+
+    def type_name(self, type: str) -> str:
+        return type.upper()
 
     def nfc(self, expression: str) -> str:
         return f"NORMALIZE({expression}, NFC)"
 
-    def transact(self, statements: Sequence[str], values: Values) -> None:
-        lock = f"`{self._staging}._lock_{values['feed']}`"
-        _patiently(self.select)(f"CREATE TABLE IF NOT EXISTS {lock} AS SELECT 0 AS n", {})
+    def exact_mean(self, expression: str) -> str:
+        return f"AVG(CAST({expression} AS NUMERIC))"
+
+    def transact(self, feed: str, condition: str, statements: Sequence[str], values: Values) -> None:
+        lock = f"{self._staging}._lock_{feed}"
+        if not self._schema(lock):  # A feed's first commit. Racers may get in each other's way.
+            creation = f"CREATE TABLE IF NOT EXISTS `{lock}` AS SELECT 0 AS n"
+            with _translated():
+                _retrying(CLIENT_ERRORS)(self._client.query_and_wait)(creation, api_timeout=REQUEST_SECONDS)
         script = ";\n".join(
             [
                 "BEGIN TRANSACTION",
-                *self._locking(lock),
-                f"IF NOT ({STILL_CURRENT}) THEN RAISE USING MESSAGE = '{_STALE}'; END IF",
+                *self._locking(f"`{lock}`"),
+                f"IF NOT ({condition}) THEN RAISE USING MESSAGE = '{STALE}'; END IF",
                 *statements,
                 "COMMIT TRANSACTION",
             ]
@@ -180,9 +173,9 @@ class BigQueryWarehouse:
             job = self._client.query(script, job_config=config, job_retry=None, timeout=REQUEST_SECONDS)
             job.result(timeout=JOB_SECONDS)
         except CLIENT_ERRORS as error:
-            if _is_lasting(error):
-                raise
-            raise CommitConflict(f"BigQuery: {_first_line(error)}") from error
+            if is_transient(error) and not isinstance(error, Unauthorized | GoogleAuthError):
+                raise CommitConflict(f"BigQuery: {first_line(error)}") from error
+            raise translated(error) from error
 
     def _locking(self, lock: str) -> list[str]:
         # BigQuery lets insert-only transactions race. Updating a shared row makes one of them lose.
@@ -192,13 +185,11 @@ class BigQueryWarehouse:
         ]
 
 
-def _is_lasting(error: Exception) -> bool:
-    """False for a lost race, a rate limit or an unknown outcome."""
-    reasons = {detail.get("reason") for detail in getattr(error, "errors", ())}
-    if reasons & _PASSING_REASONS or any(words in str(error).lower() for words in _PASSING_WORDS):
-        return False
-    return isinstance(error, BadRequest | Forbidden | NotFound | Unauthorized | GoogleAuthError)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0]
+def _parameter(name: str | None, value: Any) -> Any:
+    if isinstance(value, dict):
+        return bigquery.StructQueryParameter(name, *(_parameter(key, item) for key, item in value.items()))
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return bigquery.ArrayQueryParameter(name, "STRUCT", [_parameter(None, record) for record in value])
+    if isinstance(value, list):
+        return bigquery.ArrayQueryParameter(name, "STRING", value)
+    return bigquery.ScalarQueryParameter(name, _PARAMETER_TYPES[type(value)], value)

@@ -14,7 +14,7 @@ from requests import RequestException
 
 from dropload.errors import Busy, PermanentError, TransientError
 from dropload.gcp.clients import CLIENT_ERRORS, client_arguments
-from dropload.seams import Job
+from dropload.seams import DEADLINE, Job
 from dropload.settings import Cloud
 
 _ENDED = {f"JOB_STATE_{state}" for state in ("DONE", "FAILED", "CANCELLED", "UPDATED", "DRAINED")}
@@ -55,7 +55,7 @@ class DataflowLauncher:
     def _jobs(self) -> dataflow.JobsV1Beta3Client:
         return dataflow.JobsV1Beta3Client(**self._arguments)
 
-    def launch(self, name: str, parameters: Mapping[str, str], cap: int) -> Job:
+    def launch(self, name: str, parameters: Mapping[str, str], cap: int, seconds: int) -> Job:
         name = f"{self._settings.name}-{name}"
         with _translated():
             active = self._active()
@@ -64,7 +64,9 @@ class DataflowLauncher:
             if len(active) >= cap:
                 raise Busy(f"{len(active)} jobs are running.")
             try:
-                reply = self._templates.launch_flex_template(self._request(name, parameters), **_PATIENCE)
+                reply = self._templates.launch_flex_template(
+                    self._request(name, parameters, seconds), **_PATIENCE
+                )
             except exceptions.Conflict:
                 return Job(name=name, id=self._active().get(name, ""))
             except (exceptions.BadRequest, exceptions.Forbidden, exceptions.NotFound) as error:
@@ -96,7 +98,9 @@ class DataflowLauncher:
         ours = re.compile(rf"{self._settings.name}-[0-9a-f]{{24}}(-[0-9]+)+")
         return {j.name: j.id for j in self._jobs.list_jobs(request, **_PATIENCE) if ours.fullmatch(j.name)}
 
-    def _request(self, name: str, parameters: Mapping[str, str]) -> dataflow.LaunchFlexTemplateRequest:
+    def _request(
+        self, name: str, parameters: Mapping[str, str], seconds: int
+    ) -> dataflow.LaunchFlexTemplateRequest:
         settings = self._settings
         environment = dataflow.FlexTemplateRuntimeEnvironment(
             service_account_email=settings.worker_account,
@@ -107,7 +111,7 @@ class DataflowLauncher:
             machine_type=settings.machine_type,
             max_workers=settings.max_workers,
             sdk_container_image=settings.image,
-            additional_experiments=["enable_portable_runner"],
+            additional_experiments=["enable_portable_runner", f"{DEADLINE}={seconds}"],
             additional_user_labels={"dropload": settings.name},
         )
         launch = dataflow.LaunchFlexTemplateParameter(

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from io import RawIOBase
@@ -16,10 +17,11 @@ from google.cloud.storage.exceptions import DataCorruption
 from dropload.errors import TransientError, gone
 from dropload.gcp.clients import CLIENT_ERRORS, client_arguments
 from dropload.limits import MIB
-from dropload.loads import Delivery
+from dropload.loads import StoredObject
 from dropload.settings import Cloud
 
 _READ_BYTES = 32 * MIB
+_DELETES_PER_BATCH = 100
 
 
 @contextmanager
@@ -47,8 +49,8 @@ class CloudStore:
     def _work(self, key: str) -> Any:
         return self._client.bucket(self._settings.work_bucket).blob(key)
 
-    def _delivery(self, blob: Any) -> Delivery:
-        return Delivery(
+    def _object(self, blob: Any) -> StoredObject:
+        return StoredObject(
             bucket=self.bucket,
             name=blob.name,
             generation=blob.generation,
@@ -56,42 +58,42 @@ class CloudStore:
             size=blob.size,
         )
 
-    def pin(self, delivery: Delivery) -> Delivery:
-        return delivery  # The bucket keeps versions.
+    def pin(self, stored: StoredObject) -> StoredObject:
+        return stored  # The bucket keeps versions.
 
-    def describe(self, name: str, generation: int | None = None) -> Delivery:
+    def describe(self, name: str, generation: int | None = None) -> StoredObject:
         with _translated(name):
             blob = self._landing(name, generation)
             blob.reload()
-        return self._delivery(blob)
+        return self._object(blob)
 
-    def exists(self, delivery: Delivery) -> bool:
+    def exists(self, stored: StoredObject) -> bool:
         with _translated():
-            return bool(self._landing(delivery.name, delivery.generation).exists())
+            return bool(self._landing(stored.name, stored.generation).exists())
 
-    def deliver(self, file: Path, name: str) -> Delivery:
+    def deliver(self, file: Path, name: str) -> StoredObject:
         with _translated():
             blob = self._landing(name)
             blob.upload_from_filename(str(file), checksum="crc32c")
-        return self._delivery(blob)
+        return self._object(blob)
 
-    def deliveries(self, prefix: str = "", start: str = "", *, old: bool = False) -> Iterator[Delivery]:
+    def objects(self, prefix: str = "", start: str = "", *, old: bool = False) -> Iterator[StoredObject]:
         with _translated():
             blobs = self._client.list_blobs(
                 self.bucket, prefix=prefix or None, start_offset=start or None, versions=old or None
             )
-            yield from (self._delivery(blob) for blob in blobs if blob.name >= start)
+            yield from (self._object(blob) for blob in blobs if blob.name >= start)
 
-    def open(self, delivery: Delivery) -> RawIOBase:
-        with _translated(delivery.name):
-            blob = self._landing(delivery.name, delivery.generation)
+    def open(self, stored: StoredObject) -> RawIOBase:
+        with _translated(stored.name):
+            blob = self._landing(stored.name, stored.generation)
             blob.reload()
-        return _CheckedStream(self, self._delivery(blob), base64.b64decode(blob.crc32c))
+        return _CheckedStream(self, self._object(blob), base64.b64decode(blob.crc32c))
 
-    def read_range(self, delivery: Delivery, start: int, length: int) -> bytes:
+    def read_range(self, stored: StoredObject, start: int, length: int) -> bytes:
         # Without raw_download, an object with Content-Encoding: gzip ignores the range.
-        with _translated(delivery.name):
-            blob = self._landing(delivery.name, delivery.generation)
+        with _translated(stored.name):
+            blob = self._landing(stored.name, stored.generation)
             return bytes(
                 blob.download_as_bytes(start=start, end=start + length - 1, raw_download=True, checksum=None)
             )
@@ -119,9 +121,16 @@ class CloudStore:
         with _translated(), suppress(NotFound):
             self._work(key).delete()
 
-    def clear(self, folder: str) -> None:
-        for key in list(self.keys(folder)):
-            self.delete(key)
+    def clear(self, *folders: str) -> None:
+        with ThreadPoolExecutor(8) as pool:
+            keys = [
+                key for listed in pool.map(lambda folder: list(self.keys(folder)), folders) for key in listed
+            ]
+        for start in range(0, len(keys), _DELETES_PER_BATCH):
+            # Another process may have deleted one, and whatever is left expires.
+            with _translated(), self._client.batch(raise_exception=False):
+                for key in keys[start : start + _DELETES_PER_BATCH]:
+                    self._work(key).delete()
 
     def address(self, key: str) -> str:
         return f"gs://{self._settings.work_bucket}/{key}"
@@ -142,8 +151,8 @@ def read_object(address: str, project: str | None, endpoint: str | None) -> byte
 class _CheckedStream(RawIOBase):
     """Reads an object in ranges, and verifies its checksum, which `Blob.open` doesn't."""
 
-    def __init__(self, store: CloudStore, delivery: Delivery, crc32c: bytes) -> None:
-        self._store, self._delivery, self._expected = store, delivery, crc32c
+    def __init__(self, store: CloudStore, stored: StoredObject, crc32c: bytes) -> None:
+        self._store, self._object, self._expected = store, stored, crc32c
         self._checksum = google_crc32c.Checksum()
         self._fetched = 0
         self._unread = memoryview(b"")
@@ -152,13 +161,13 @@ class _CheckedStream(RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        remaining = self._delivery.size - self._fetched
+        remaining = self._object.size - self._fetched
         if remaining and not self._unread:
             wanted = min(remaining, _READ_BYTES)
-            block = self._store.read_range(self._delivery, self._fetched, wanted)
+            block = self._store.read_range(self._object, self._fetched, wanted)
             self._checksum.update(block)
             if len(block) != wanted or (wanted == remaining and self._checksum.digest() != self._expected):
-                raise TransientError(f"The download of {self._delivery.name} doesn't match its checksum.")
+                raise TransientError(f"The download of {self._object.name} doesn't match its checksum.")
             self._fetched += wanted
             self._unread = memoryview(block)
         count = min(len(buffer), len(self._unread))

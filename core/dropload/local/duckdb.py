@@ -2,7 +2,9 @@
 
 import glob
 import logging
+import pickle
 import re
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -11,11 +13,11 @@ from typing import Any
 
 import duckdb
 
-from dropload.errors import CommitConflict, TransientError, UsageError
-from dropload.feeds import Feed
+from dropload.errors import CommitConflict, TransientError, UsageError, WarehouseError
 from dropload.local.locks import locked
 from dropload.logs import log
-from dropload.seams import STILL_CURRENT, Row, Values, used
+from dropload.parameters import used_in
+from dropload.seams import Row, Values
 from dropload.tables import (
     DELIVERIES,
     LOADS,
@@ -23,8 +25,7 @@ from dropload.tables import (
     Field,
     Table,
     constants_of,
-    safe_changes,
-    tables_of,
+    lineage_of,
 )
 
 # A bare NUMERIC would be DECIMAL(18,3), and round.
@@ -55,25 +56,26 @@ class DuckDbWarehouse:
         self._lock = home / "locks" / "warehouse"
 
     @contextmanager
-    def session(self, *, write: bool = False) -> Iterator["_Session"]:
+    def session(self, *, write: bool = False) -> Iterator["DuckDbSession"]:
         try:
             self._create()
             with locked(self._lock, shared=not write), closing(self._connect(write)) as connection:
-                yield _Session(connection)
+                session = DuckDbSession(connection)
+                if write:
+                    session.migrate()
+                yield session
         except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
             raise TransientError(f"Can't work in {self.path}: {error}") from error
 
     def query(self, sql: str) -> Iterator[Sequence[Any]]:
-        with self.session() as session:
-            try:
-                if [s.type for s in duckdb.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
-                    raise UsageError("query only reads: give it one SELECT.")
-                session.connection.execute("SET preserve_insertion_order = true")
-                result = session.connection.execute(sql)
-                yield [column[0] for column in result.description]
-                yield from _rows(result)
-            except duckdb.Error as error:
-                raise UsageError(str(error)) from error
+        # The rows wait in a file, so that a reader who pauses, as in a pager, holds no lock.
+        with tempfile.TemporaryFile() as spool:
+            with self.session() as session:
+                for page in session.pages(sql):
+                    pickle.dump(page, spool)
+            spool.seek(0)
+            while spool.peek(1):
+                yield from pickle.load(spool)
 
     def _create(self) -> None:
         if self.path.exists():
@@ -106,72 +108,119 @@ class DuckDbWarehouse:
             time.sleep(0.25)
 
 
-class _Session:
+class DuckDbSession:
+    alters_tables = True
+
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
         self._staged: dict[str, list[str]] = {}
 
     def _execute(self, sql: str, values: Values) -> duckdb.DuckDBPyConnection:
-        translated = re.sub(r"IN UNNEST\((@\w+)\)", r"IN (SELECT UNNEST(\1))", sql)
-        translated = translated.replace("`", '"').replace("@", "$")
-        return self.connection.execute(translated, used(sql, {**values, **self._staged}))
+        translated = re.sub(r"IN UNNEST\((@\w+)\)", r"IN (SELECT UNNEST(CAST(\1 AS VARCHAR[])))", sql)
+        translated = re.sub(
+            r"FROM UNNEST\((@\w+)\)", r"FROM (SELECT UNNEST(\1, recursive := true))", translated
+        )
+        try:
+            return self.connection.execute(
+                translated.replace("`", '"').replace("@", "$"), used_in(sql, {**values, **self._staged})
+            )
+        except (
+            duckdb.DataError,
+            duckdb.IntegrityError,
+            duckdb.ProgrammingError,
+            duckdb.NotSupportedError,
+        ) as error:
+            raise WarehouseError(f"DuckDB: {str(error).partition(chr(10))[0]}") from error
 
     def select(self, sql: str, values: Values) -> Iterator[Row]:
         result = self._execute(sql, values)
         names = [column[0] for column in result.description]
         return (dict(zip(names, row, strict=True)) for row in _rows(result))
 
-    def has_table(self, name: str) -> bool:
-        return any(
-            self.select(
-                "SELECT 1 FROM duckdb_tables() WHERE lower(table_name) = @name", {"name": name.lower()}
-            )
-        )
+    def pages(self, sql: str) -> Iterator[list[Sequence[Any]]]:
+        """A user's query: the columns' names, and then its rows."""
+        try:
+            if [s.type for s in duckdb.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
+                raise UsageError("query only reads: give it one SELECT.")
+            self.connection.execute("SET preserve_insertion_order = true")
+            result = self.connection.execute(sql)
+            yield [[column[0] for column in result.description]]
+            while rows := result.fetchmany(10_000):
+                yield list(rows)
+        except duckdb.Error as error:
+            raise UsageError(str(error)) from error
 
-    def prepare(self, feed: Feed) -> None:
-        statements = []
-        for table in tables_of(feed):
-            if not self.has_table(table.name):
-                statements.append(_creation(table))
-                continue
-            columns = self.connection.execute(f'DESCRIBE "{table.name}"').fetchall()
-            existing = [
-                Field(name, _FEED_TYPES.get(type, type), null == "NO") for name, type, null, *_ in columns
-            ]
-            added, relaxed = safe_changes(feed, table, existing)
-            statements += [f'ALTER TABLE "{table.name}" ADD COLUMN {_definition(f)}' for f in added]
-            statements += [f'ALTER TABLE "{table.name}" ALTER "{f.name}" DROP NOT NULL' for f in relaxed]
-        for statement in statements:
-            self.connection.execute(statement)
+    def fields_of(self, table: str) -> list[Field]:
+        try:
+            columns = self.connection.execute(f'DESCRIBE "{table}"').fetchall()
+        except duckdb.CatalogException:
+            return []
+        return [Field(name, _FEED_TYPES.get(type, type), null == "NO") for name, type, null, *_ in columns]
+
+    def alter(self, table: Table, added: Sequence[Field], relaxed: Sequence[Field]) -> None:
+        if not self.fields_of(table.name):
+            self.connection.execute(_creation(table))
+            return
+        changes = [f"ADD COLUMN {_definition(field, table)}" for field in added]
+        changes += [f'ALTER "{field.name}" DROP NOT NULL' for field in relaxed]
+        for change in changes:
+            self.connection.execute(f'ALTER TABLE "{table.name}" {change}')
+
+    def migrate(self) -> None:
+        """Give a `_loads` of version 1 the later columns. They are NULL in its rows."""
+        if missing := LOADS.fields[len(self.fields_of(LOADS.name)) :]:
+            self.connection.begin()
+            self.alter(LOADS, missing, [])
+            self.connection.execute(f"CREATE OR REPLACE VIEW _deliveries AS {DELIVERIES}")
+            self.connection.commit()
 
     @contextmanager
     def stage(self, addresses: Sequence[str], fields: Sequence[Field]) -> Iterator[str]:
         name = f"files{len(self._staged)}"
         self._staged[name] = [glob.escape(address) for address in addresses]
-        yield f"read_parquet(@{name}, hive_partitioning = false)"
+        # The TIME that BigQuery wants in Parquet has a zone here.
+        columns = (
+            f"CAST(`{f.name}` AS TIME) AS `{f.name}`" if f.type == "time" else f"`{f.name}`" for f in fields
+        )
+        yield f"(SELECT {', '.join(columns)} FROM read_parquet(@{name}, hive_partitioning = false))"
+
+    def type_name(self, type: str) -> str:
+        return _TYPES[type]
 
     def nfc(self, expression: str) -> str:
         return f"nfc_normalize({expression})"
 
-    def transact(self, statements: Sequence[str], values: Values) -> None:
+    def exact_mean(self, expression: str) -> str:
+        # DuckDB divides decimals as floats, so this divides whole billionths.
+        total = (
+            f"CAST(replace(CAST(SUM(CAST({expression} AS DECIMAL(38,9))) AS VARCHAR), '.', '') AS HUGEINT)"
+        )
+        rounded = f"(2 * abs({total}) + COUNT({expression})) // (2 * COUNT({expression}))"
+        return f"CAST(sign({total}) * ({rounded}) AS DECIMAL(38,0)) * 0.000000001"
+
+    def transact(self, feed: str, condition: str, statements: Sequence[str], values: Values) -> None:
+        # The session's file lock is the feed's lock.
+        if not next(self.select(f"SELECT {condition} AS ok", values))["ok"]:
+            raise CommitConflict("Another commit came first.")
         try:
             # Left alone, DuckDB keeps all that it has written in memory.
             self.connection.execute(f"SET memory_limit = '{_COMMIT_MEMORY}'")
             self._all_or_nothing(statements, values)
         except duckdb.OutOfMemoryException:  # Very wide rows need more than that at once.
-            with suppress(duckdb.TransactionException):
-                self.connection.rollback()
             self.connection.execute("RESET memory_limit")
             self._all_or_nothing(statements, values)
+        self.connection.execute("RESET memory_limit")
 
     def _all_or_nothing(self, statements: Sequence[str], values: Values) -> None:
-        # The session's file lock is the feed's lock. Closing the connection rolls back.
-        if not next(self.select(f"SELECT {STILL_CURRENT} AS ok", values))["ok"]:
-            raise CommitConflict("Another commit came first.")
         self.connection.begin()
-        for statement in statements:
-            self._execute(statement, values)
-        self.connection.commit()
+        try:
+            for statement in statements:
+                self._execute(statement, values)
+            self.connection.commit()
+        except BaseException:
+            with suppress(duckdb.Error):
+                self.connection.rollback()
+            raise
 
 
 def _rows(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
@@ -179,12 +228,12 @@ def _rows(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
         yield from rows
 
 
-def _definition(field: Field, plain: bool = True) -> str:
+def _definition(field: Field, table: Table) -> str:
     # Compressing a file's own texts would halve the database, and take a third of the commit's time.
-    storage = " USING COMPRESSION uncompressed" if plain and field.type == "string" else ""
+    is_files_own = table is not LOADS and field.name not in (*constants_of(table), *lineage_of(table))
+    storage = " USING COMPRESSION uncompressed" if is_files_own and field.type == "string" else ""
     return f'"{field.name}" {_TYPES[field.type]}{" NOT NULL" if field.required else ""}{storage}'
 
 
 def _creation(table: Table) -> str:
-    columns = (_definition(f, table is not LOADS and f.name not in constants_of(table)) for f in table.fields)
-    return f'CREATE TABLE "{table.name}" ({", ".join(columns)})'
+    return f'CREATE TABLE "{table.name}" ({", ".join(_definition(field, table) for field in table.fields)})'

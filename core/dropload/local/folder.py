@@ -10,22 +10,31 @@ from pathlib import Path
 
 from dropload.errors import LoadError, TransientError, gone
 from dropload.limits import MIB
-from dropload.loads import Delivery
-from dropload.local.landing import BUCKET, QUIET_SECONDS, Landing, drafted
+from dropload.loads import StoredObject
+from dropload.local.drafts import drafted
+from dropload.local.landing import QUIET_SECONDS, Landing
+from dropload.local.sightings import Recall
+from dropload.settings import LOCAL_BUCKET
 
 DAY = 86_400
 # What the buckets' lifecycle rules do in a deployment.
-LIFETIMES = {"work/tickets/closed": 7 * DAY, "work/staging": DAY, "scratch": DAY, "jobs/logs": 30 * DAY}
+LIFETIMES = {
+    "work/tickets/closed": 7 * DAY,
+    "work/staging": DAY,
+    "work/tmp/batches": DAY,
+    "scratch": DAY,
+    "jobs/logs": 30 * DAY,
+}
 COPY_LIFETIME = 30 * DAY
 COPY_BYTES = 256 * MIB
 
 
 class FolderStore:
-    bucket = BUCKET
+    bucket = LOCAL_BUCKET
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, recall: Recall) -> None:
         self.home = home
-        self.landing = Landing(home)
+        self.landing = Landing(home, recall)
         self._work = home / "work"
 
     @contextmanager
@@ -35,40 +44,40 @@ class FolderStore:
         except OSError as error:
             raise TransientError(f"Can't work in {self.home}: {error}.") from error
 
-    def pin(self, delivery: Delivery) -> Delivery:
+    def pin(self, stored: StoredObject) -> StoredObject:
         with self._translated():
-            return self.landing.pin(delivery)
+            return self.landing.pin(stored)
 
-    def describe(self, name: str, generation: int | None = None) -> Delivery:
+    def describe(self, name: str, generation: int | None = None) -> StoredObject:
         with self._translated():
             live = self.landing.live(name)
         if generation not in (None, live.generation):
             raise gone(name)
         return self.pin(live)
 
-    def exists(self, delivery: Delivery) -> bool:
-        return (self.landing.copies / delivery.id).exists() or self.landing.holds(delivery)
+    def exists(self, stored: StoredObject) -> bool:
+        return self.landing.can_read(stored)
 
-    def deliver(self, file: Path, name: str) -> Delivery:
+    def deliver(self, file: Path, name: str) -> StoredObject:
         with self._translated():
             return self.landing.deliver(file, name)
 
-    def deliveries(self, prefix: str = "", start: str = "", *, old: bool = False) -> Iterator[Delivery]:
+    def objects(self, prefix: str = "", start: str = "", *, old: bool = False) -> Iterator[StoredObject]:
         files = {n: stat for n, stat in self.landing.files().items() if n.startswith(prefix) and n >= start}
         # A bucket lists only finished uploads, so give the newest file the time to prove itself one.
         newest = max((stat.st_ctime for stat in files.values()), default=0)
         time.sleep(min(max(newest + QUIET_SECONDS - time.time(), 0), QUIET_SECONDS))
         for name in sorted(files):
-            with suppress(LoadError, FileNotFoundError):
+            with suppress(LoadError, TransientError, FileNotFoundError):
                 if self.landing.is_complete(name):
                     yield self.landing.live(name)
 
-    def open(self, delivery: Delivery) -> RawIOBase:
+    def open(self, stored: StoredObject) -> RawIOBase:
         with self._translated():
-            return self.landing.copy_of(delivery).open("rb", buffering=0)
+            return self.landing.copy_of(stored).open("rb", buffering=0)
 
-    def read_range(self, delivery: Delivery, start: int, length: int) -> bytes:
-        with self.open(delivery) as file:
+    def read_range(self, stored: StoredObject, start: int, length: int) -> bytes:
+        with self.open(stored) as file:
             return os.pread(file.fileno(), length, start)
 
     def create(self, key: str, data: bytes) -> bool:
@@ -105,8 +114,9 @@ class FolderStore:
         with self._translated():
             (self._work / key).unlink(missing_ok=True)
 
-    def clear(self, folder: str) -> None:
-        shutil.rmtree(self._work / folder, ignore_errors=True)
+    def clear(self, *folders: str) -> None:
+        for folder in folders:
+            shutil.rmtree(self._work / folder, ignore_errors=True)
 
     def address(self, key: str) -> str:
         return str(self._work / key)

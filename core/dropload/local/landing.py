@@ -1,50 +1,25 @@
 """Gives a plain folder the generations of a versioned bucket, by keeping copies."""
 
 import fcntl
-import filecmp
 import os
 import shutil
 import signal
 import sys
 import time
-import uuid
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from dropload.errors import LoadError, TransientError, gone
-from dropload.loads import Delivery, Frozen, short_hash
+from dropload.feeds.names import object_name
+from dropload.loads import StoredObject, short_hash
+from dropload.local.drafts import drafted
 from dropload.local.locks import locked
+from dropload.local.sightings import Recall, Sighting, Sightings, sha256_of
+from dropload.settings import LOCAL_BUCKET
 
-BUCKET = "landing"
 QUIET_SECONDS = 2.0
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-class _Sighting(Frozen):
-    """The state of a file when its latest generation was copied."""
-
-    delivery: Delivery
-    origin: str  # In hex, as paths aren't always text. Empty for a file in the landing folder.
-    modified: int
-    changed: int
-
-
-@contextmanager
-def drafted(scratch: Path) -> Iterator[Path]:
-    """A place to write a file whole before it takes its name."""
-    scratch.mkdir(parents=True, exist_ok=True)
-    draft = scratch / uuid.uuid4().hex
-    try:
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def object_name(path: str | Path) -> str:
-    """Object names are UTF-8, whatever the locale."""
-    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def _open_for_writing(path: Path) -> bool:
@@ -61,10 +36,11 @@ def _open_for_writing(path: Path) -> bool:
 
 
 class Landing:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, recall: Recall) -> None:
         self.home = home
-        self.folder = home / BUCKET
+        self.folder = home / LOCAL_BUCKET
         self.copies = home / "copies"
+        self._sightings = Sightings(home, recall)
 
     def files(self) -> dict[str, os.stat_result]:
         found = {}
@@ -80,95 +56,110 @@ class Landing:
         path = self._path(name)
         return abs(time.time() - path.stat().st_ctime) >= QUIET_SECONDS and not _open_for_writing(path)
 
-    def live(self, name: str) -> Delivery:
-        """The file's generation: the known one while the file is unchanged, or one made from its times."""
-        path, seen = self._path(name), self._sighting(name, in_landing=True)
-        if seen and self._unchanged(seen):
-            return seen.delivery
-        stat = path.stat()
-        # A move keeps the modification time, but not the change time.
-        return self._next(name, stat.st_ctime_ns, stat.st_size, seen)
+    def live(self, name: str) -> StoredObject:
+        """The file's generation: the known one while its bytes are the same, or one made from its times."""
+        path = self._path(name)
+        with self._lock(name):
+            seen = self._sightings.get(name, path)
+            if seen and self._is_unchanged(seen):
+                return seen.delivery
+            stat = path.stat()
+            # A move keeps the modification time, but not the change time.
+            stored = self._next(name, stat.st_ctime_ns, stat.st_size, seen)
+            self._note(path, stat, stored, in_landing=True)
+            return stored
 
-    def holds(self, delivery: Delivery) -> bool:
-        """Whether the file is there, and no newer than this delivery."""
+    def can_read(self, stored: StoredObject) -> bool:
+        return (
+            (self.copies / stored.id).exists() or self._source_of(stored) is not None or self._is_live(stored)
+        )
+
+    def _is_live(self, stored: StoredObject) -> bool:
+        """For an event's object that was never copied: whether the file is there, and no newer."""
         with suppress(LoadError, FileNotFoundError):
-            return self.live(delivery.name).created <= delivery.created
+            return self.live(stored.name).created <= stored.created
         return False
 
-    def pin(self, delivery: Delivery) -> Delivery:
-        with self._lock(delivery.name):
-            copy = self.copies / delivery.id
+    def pin(self, stored: StoredObject) -> StoredObject:
+        with self._lock(stored.name):
+            copy = self.copies / stored.id
             if copy.exists():
-                return delivery.model_copy(update={"size": copy.stat().st_size})
-            path = self._path(delivery.name)
+                return stored.model_copy(update={"size": copy.stat().st_size})
+            path = self._path(stored.name)
             if _open_for_writing(path):
-                raise TransientError(f"{delivery.name} is still being written.")
-            return self._keep(path, delivery, in_landing=True)
+                raise TransientError(f"{stored.name} is still being written.")
+            return self._keep(path, stored, in_landing=True)
 
-    def deliver(self, file: Path, name: str) -> Delivery:
+    def deliver(self, file: Path, name: str) -> StoredObject:
         in_landing = file.resolve() == self._place(name)
         with self._lock(name):
-            delivery = self._next(name, time.time_ns(), 0, self._sighting(name, in_landing))
-            return self._keep(file, delivery, in_landing)
+            seen = self._sightings.get(name, file if in_landing else None)
+            return self._keep(file, self._next(name, time.time_ns(), 0, seen), in_landing)
 
-    def copy_of(self, delivery: Delivery) -> Path:
+    def copy_of(self, stored: StoredObject) -> Path:
         """An expired copy is made again if its file hasn't changed."""
-        copy = self.copies / delivery.id
-        for in_landing in True, False:
-            if copy.exists():
-                return copy
-            with self._lock(delivery.name):
-                seen = self._sighting(delivery.name, in_landing)
-                if seen and seen.delivery.id == delivery.id and self._unchanged(seen):
-                    self._keep(self._origin(seen), seen.delivery, in_landing)
-                    return copy
-        raise gone(delivery.name)
+        copy = self.copies / stored.id
+        if not copy.exists():
+            with self._lock(stored.name):
+                if (seen := self._source_of(stored)) is None:
+                    raise gone(stored.name)
+                self._keep(self._origin(seen), seen.delivery, in_landing=not seen.origin)
+        return copy
+
+    def _source_of(self, stored: StoredObject) -> Sighting | None:
+        """The file, in the landing folder or elsewhere, that is still this generation."""
+        for landed in self._place(stored.name), None:
+            seen = self._sightings.get(stored.name, landed) if landed is None or landed.is_file() else None
+            if seen and seen.delivery.id == stored.id and self._is_unchanged(seen):
+                return seen
+        return None
 
     def _lock(self, name: str) -> AbstractContextManager[None]:
         return locked(self.home / "locks" / f"name-{short_hash(name)[:2]}")
 
-    def _keep(self, file: Path, delivery: Delivery, in_landing: bool) -> Delivery:
+    def _keep(self, file: Path, stored: StoredObject, in_landing: bool) -> StoredObject:
         self.copies.mkdir(parents=True, exist_ok=True)
         with drafted(self.home / "scratch") as draft:
             before = file.stat()
             shutil.copyfile(file, draft)
-            after = file.stat()
-            if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
-                raise TransientError(f"{delivery.name} is still being written.")
-            delivery = delivery.model_copy(update={"size": after.st_size})
-            draft.replace(self.copies / delivery.id)
-            origin = "" if in_landing else os.fsencode(file.resolve()).hex()
-            seen = _Sighting(
-                delivery=delivery, origin=origin, modified=after.st_mtime_ns, changed=after.st_ctime_ns
-            )
-            draft.write_text(seen.model_dump_json(), encoding="utf-8")
-            (self.home / "seen").mkdir(exist_ok=True)
-            draft.replace(self.home / "seen" / short_hash(delivery.name, in_landing))
-        return delivery
+            stored = stored.model_copy(update={"size": before.st_size})
+            self._note(file, before, stored, in_landing)
+            draft.replace(self.copies / stored.id)
+        return stored
 
-    def _next(self, name: str, nanoseconds: int, size: int, seen: _Sighting | None) -> Delivery:
+    def _note(self, file: Path, before: os.stat_result, stored: StoredObject, in_landing: bool) -> None:
+        """Only in the landing folder can new times make a file look new, so only there is it hashed."""
+        sha256, after = sha256_of(file) if in_landing else None, file.stat()
+        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+            raise TransientError(f"{stored.name} is still being written.")
+        origin = "" if in_landing else os.fsencode(file.resolve()).hex()
+        times = {"modified": after.st_mtime_ns, "changed": after.st_ctime_ns}
+        self._sightings.put(Sighting(delivery=stored, origin=origin, sha256=sha256, **times))
+
+    def _next(self, name: str, nanoseconds: int, size: int, seen: Sighting | None) -> StoredObject:
         generation = max(nanoseconds // 1000, seen.delivery.generation + 1 if seen else 0)
         created = _EPOCH + timedelta(microseconds=nanoseconds // 1000)
         if seen:  # Clocks get set back, and a moved folder brings its files' old times along.
             created = max(created, seen.delivery.created)
-        return Delivery(bucket=BUCKET, name=name, generation=generation, created=created, size=size)
+        return StoredObject(bucket=LOCAL_BUCKET, name=name, generation=generation, created=created, size=size)
 
-    def _sighting(self, name: str, in_landing: bool) -> _Sighting | None:
-        path = self.home / "seen" / short_hash(name, in_landing)
-        return _Sighting.model_validate_json(path.read_bytes()) if path.exists() else None
-
-    def _unchanged(self, seen: _Sighting) -> bool:
+    def _is_unchanged(self, seen: Sighting) -> bool:
+        """A touch, a chmod or a copied home makes no new generation, but `cp -p` of other bytes does."""
         path, copy = self._origin(seen), self.copies / seen.delivery.id
-        if not path.is_file():
+        if not path.is_file() or (stat := path.stat()).st_size != seen.delivery.size:
             return False
-        stat = path.stat()
-        if (stat.st_size, stat.st_mtime_ns) != (seen.delivery.size, seen.modified):
+        if seen.has_the_times_of(stat):
+            return True
+        known = seen.sha256 or (sha256_of(copy) if copy.exists() else None)
+        if known is None:
+            return stat.st_mtime_ns == seen.modified
+        if sha256_of(path) != known:
             return False
-        # A chmod or a restored backup is no new generation, but `cp -p` of other bytes is.
-        filecmp.clear_cache()  # It goes by size and time too.
-        return stat.st_ctime_ns == seen.changed or not copy.exists() or filecmp.cmp(path, copy, shallow=False)
+        now = {"modified": stat.st_mtime_ns, "changed": stat.st_ctime_ns, "sha256": known}
+        self._sightings.put(seen.model_copy(update=now))
+        return True
 
-    def _origin(self, seen: _Sighting) -> Path:
+    def _origin(self, seen: Sighting) -> Path:
         return (
             Path(os.fsdecode(bytes.fromhex(seen.origin))) if seen.origin else self._place(seen.delivery.name)
         )

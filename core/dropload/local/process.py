@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from dropload.errors import Busy, TransientError
 from dropload.local.locks import is_locked, locked
-from dropload.seams import Job
+from dropload.seams import DEADLINE, Job
 
 
 class ProcessLauncher:
@@ -21,7 +21,7 @@ class ProcessLauncher:
         self._lock = home / "locks" / "launcher"
         self._active, self._logs = home / "jobs" / "active", home / "jobs" / "logs"
 
-    def launch(self, name: str, parameters: Mapping[str, str], cap: int) -> Job:
+    def launch(self, name: str, parameters: Mapping[str, str], cap: int, seconds: int) -> Job:
         job = Job(name=f"dropload-{name}")
         try:
             with locked(self._lock):
@@ -31,7 +31,7 @@ class ProcessLauncher:
                 if len(active) >= cap:
                     raise Busy(f"{len(active)} jobs are running.")
                 with self._claim(job) as claim:
-                    self._start(job, parameters, claim)
+                    self._start(job, {**parameters, "experiments": f"{DEADLINE}={seconds}"}, claim)
         except OSError as error:
             raise TransientError(f"Can't start a job: {error}.") from error
         return job

@@ -8,21 +8,24 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from dropload.control.reconcile import unloaded
-from dropload.control.tickets import Tickets
 from dropload.errors import LoadError, TransientError
 from dropload.feeds.names import is_temporary
-from dropload.loads import Delivery
+from dropload.loads import StoredObject
 from dropload.local.landing import Landing
 from dropload.logs import explain, log
-from dropload.places import Place
 
 RETRY_SECONDS = 5
 
 
 class Watcher:
-    def __init__(self, place: Place, landing: Landing, post: Callable[[Delivery], None]) -> None:
-        self._place, self._landing, self._post = place, landing, post
+    def __init__(
+        self,
+        landing: Landing,
+        post: Callable[[StoredObject], None],
+        unknown: Callable[[list[StoredObject]], list[StoredObject]],
+    ) -> None:
+        """`unknown` picks the objects that nothing has been done about."""
+        self._landing, self._post, self._unknown = landing, post, unknown
         self._announced: dict[str, tuple[int, int]] = {}
         self._not_before: dict[str, float] = {}
         self._unreadable: dict[str, int] = {}  # For how many looks in a row.
@@ -36,19 +39,19 @@ class Watcher:
         }
         self._not_before = {name: at for name, at in self._not_before.items() if at > time.monotonic()}
         complete = self._complete(states.keys() - self._announced.keys() - self._not_before.keys())
-        news = {delivery.id for delivery in self._news(complete)}
-        for delivery in sorted(complete, key=lambda delivery: delivery.rank):
+        news = {stored.id for stored in self._news(complete)}
+        for stored in sorted(complete, key=lambda stored: stored.arrival):
             try:
-                if delivery.id in news:
+                if stored.id in news:
                     # Posting the others took time, in which someone may have begun to rewrite this one.
-                    if self._if_complete(delivery.name) != delivery:
+                    if self._if_complete(stored.name) != stored:
                         continue
-                    self._post(delivery)
-                self._announced[delivery.name] = states[delivery.name]
+                    self._post(stored)
+                self._announced[stored.name] = states[stored.name]
             except (TransientError, LoadError):
-                self._not_before[delivery.name] = time.monotonic() + RETRY_SECONDS
+                self._not_before[stored.name] = time.monotonic() + RETRY_SECONDS
 
-    def _complete(self, names: set[str]) -> list[Delivery]:
+    def _complete(self, names: set[str]) -> list[StoredObject]:
         found, unreadable = [], {}
         for name in names:
             try:
@@ -60,20 +63,19 @@ class Watcher:
                     advice = f"{name} is skipped: it must be a file in the landing folder, named in UTF-8."
                     log("event_fault", logging.ERROR, source_file=name, advice=advice)
         self._unreadable = unreadable
-        return [delivery for delivery in found if delivery]
+        return [stored for stored in found if stored]
 
-    def _if_complete(self, name: str) -> Delivery | None:
-        with suppress(OSError):
+    def _if_complete(self, name: str) -> StoredObject | None:
+        with suppress(OSError, TransientError):
             if self._landing.is_complete(name):
                 return self._landing.live(name)
         return None
 
-    def _news(self, deliveries: list[Delivery]) -> list[Delivery]:
+    def _news(self, objects: list[StoredObject]) -> list[StoredObject]:
         """At the start, most files were dealt with long ago."""
         if not self._catching_up:
-            return [delivery for delivery in deliveries if not is_temporary(delivery.name)]
-        unmatched = Tickets(self._place.store).unmatched_ids()
-        news = unloaded(self._place, (delivery for delivery in deliveries if delivery.id not in unmatched))
+            return [stored for stored in objects if not is_temporary(stored.name)]
+        news = self._unknown(objects)
         self._catching_up = False
         return news
 

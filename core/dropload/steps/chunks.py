@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import google_crc32c
 
 from dropload.errors import TransientError
-from dropload.formats.layout import Chunk
-from dropload.loads import Delivery
+from dropload.formats.layout import Chunk, Chunks
+from dropload.loads import StoredObject
 from dropload.seams import Store
+from dropload.steps.faults import retried
 
 
 @dataclass(frozen=True)
@@ -18,11 +19,12 @@ class ChunkAddress:
     first_line: int
     size: int
     checksum: int
-    place: int | str  # An offset in the delivery, or the key of a decoded copy.
+    place: int | str  # An offset in the object, or the key of a decoded copy.
 
-    def fetch(self, delivery: Delivery, store: Store) -> Chunk:
+    @retried
+    def fetch(self, stored: StoredObject, store: Store) -> Chunk:
         if isinstance(self.place, int):
-            data: bytes | None = store.read_range(delivery, self.place, self.size)
+            data: bytes | None = store.read_range(stored, self.place, self.size)
         else:
             data = store.get(self.place)
         if data is None or google_crc32c.value(data) != self.checksum:
@@ -30,18 +32,18 @@ class ChunkAddress:
         return Chunk(data, self.first_line)
 
 
-class StoredChunks:
+class StoredChunks(Chunks):
     def __init__(
-        self, delivery: Delivery, folder: str, store: Store, addresses: Iterable[ChunkAddress] = ()
+        self, stored: StoredObject, folder: str, store: Store, addresses: Iterable[ChunkAddress] = ()
     ) -> None:
-        self._delivery, self._folder, self._store = delivery, folder, store
+        self._stored, self._folder, self._store = stored, folder, store
         self.addresses = list(addresses)
         self._latest: Chunk | None = None
 
     def append(self, chunk: Chunk) -> None:
         place = fresh_key(self._folder, ".chunk") if chunk.offset is None else chunk.offset
         if isinstance(place, str):
-            self._store.put(place, chunk.data)
+            retried(self._store.put)(place, chunk.data)
         self.addresses.append(
             ChunkAddress(chunk.first_line, len(chunk.data), google_crc32c.value(chunk.data), place)
         )
@@ -53,7 +55,7 @@ class StoredChunks:
     def __getitem__(self, index: int) -> Chunk:
         address = self.addresses[index]
         if not self._latest or self._latest.first_line != address.first_line:
-            self._latest = address.fetch(self._delivery, self._store)
+            self._latest = address.fetch(self._stored, self._store)
         return self._latest
 
     def index_at(self, line: int) -> int:

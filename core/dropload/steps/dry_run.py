@@ -1,47 +1,37 @@
-"""The real steps on a local file, in a scratch folder, without Beam or a warehouse."""
+"""The real steps on a local file, in a scratch store, without Beam or a warehouse."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+
 from dropload import limits
-from dropload.commit.committer import Findings
+from dropload.commit.findings import Findings
 from dropload.errors import TransientError
 from dropload.feeds import Feed
-from dropload.loads import Delivery, Load
-from dropload.local.folder import FolderStore
+from dropload.loads import Delivery, Interruption, Load
 from dropload.seams import Store
-from dropload.steps.faults import Interruption
 from dropload.steps.judge import judge
-from dropload.steps.plan import plan_load
-from dropload.steps.review import StagedFile, stage_file
+from dropload.steps.staged_files import read_staged
+from dropload.steps.staged_load import stage_load
 
 
 @dataclass(frozen=True)
-class Scratch:
+class DryRun:
+    findings: Findings
     store: Store
-    delivery: Delivery
 
-
-@contextmanager
-def scratch_copy(file: Path, name: str) -> Iterator[Scratch]:
-    with tempfile.TemporaryDirectory(prefix="dropload-") as home:
-        store = FolderStore(Path(home))
-        yield Scratch(store, store.deliver(file, name))
+    def staged(self, table: str) -> Iterator[pa.Table]:
+        """What would go into a table, chunk by chunk. It lasts as long as the store."""
+        return (read_staged(key, self.store) for key in self.findings.staged.get(table, ()))
 
 
 def dry_run(
-    scratch: Scratch, feed: Feed, transforms: Path, chunk_bytes: int = limits.CHUNK_BYTES
-) -> Findings:
-    """The findings' staged files last as long as the scratch copy."""
-    load = Load(delivery=scratch.delivery, feed=feed.name)
-    findings = judge(stage_all(load, feed, scratch.store, transforms, chunk_bytes), scratch.store, transforms)
+    store: Store, delivery: Delivery, feed: Feed, transforms: Path, chunk_bytes: int = limits.CHUNK_BYTES
+) -> DryRun:
+    staged = stage_load(Load(delivery=delivery, feed=feed.name), feed, store, transforms, chunk_bytes)
+    findings = judge(staged, store, transforms)
     if isinstance(findings, Interruption):
         raise TransientError(findings.cause)
-    return findings
-
-
-def stage_all(load: Load, feed: Feed, store: Store, transforms: Path, chunk_bytes: int) -> StagedFile:
-    return stage_file(*plan_load(load, feed, store, chunk_bytes), store, transforms)
+    return DryRun(findings, store)

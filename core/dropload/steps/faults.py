@@ -1,28 +1,28 @@
 """An error in one load travels on as a value, so that it can't hold back the others in its job."""
 
 import logging
-from dataclasses import dataclass
 
-from dropload.errors import LoadError
-from dropload.loads import Load
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+
+from dropload.errors import LoadError, TransientError
+from dropload.loads import Interruption
 from dropload.logs import explain, log
 
+StepError = LoadError | Interruption
 
-@dataclass(frozen=True)
-class Interruption:
-    """The load gets no outcome from this job. Its ticket stays open, and the sweep launches it again."""
-
-    load_id: str
-    cause: str
-
-
-Trouble = LoadError | Interruption
-
-
-def trouble(error: Exception, load: Load) -> Trouble:
-    return error.with_traceback(None) if isinstance(error, LoadError) else interruption(error, load)
+# Catching an error takes away the runner's own retry, which would cost the whole job anyway.
+retried = retry(
+    retry=retry_if_exception_type(TransientError),
+    wait=wait_random_exponential(0.25, max=4),
+    stop=stop_after_attempt(4),
+    reraise=True,
+)
 
 
-def interruption(error: Exception, load: Load) -> Interruption:
-    log("load_interrupted", logging.ERROR, load_id=load.id, feed=load.feed, cause=explain(error))
-    return Interruption(load.id, explain(error))
+def as_value(error: Exception, load_id: str) -> StepError:
+    return error.with_traceback(None) if isinstance(error, LoadError) else interruption(error, load_id)
+
+
+def interruption(error: Exception, load_id: str) -> Interruption:
+    log("load_interrupted", logging.ERROR, load_id=load_id, cause=explain(error))
+    return Interruption(load_id, explain(error))

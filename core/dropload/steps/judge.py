@@ -1,87 +1,119 @@
-"""Judges a file as a whole, once all of its chunks are staged."""
+"""Judges a delivery as a whole, once all of its chunks are staged."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from dropload import limits
 from dropload.checking.date_order import SHORT_YEAR
 from dropload.checking.times import FIRST_SHORT_YEAR
-from dropload.commit.committer import Findings
-from dropload.errors import LoadError, TransientError
+from dropload.commit.findings import Findings
+from dropload.errors import LoadError
+from dropload.formats.layout import Conclusion
+from dropload.loads import Interruption, LoadKind
 from dropload.seams import Store
-from dropload.steps.faults import Interruption, Trouble
-from dropload.steps.review import StagedFile, with_layout_settled, with_notation_settled
-from dropload.tables import REJECTS
+from dropload.steps.faults import StepError
+from dropload.steps.plan import located
+from dropload.steps.review import StagedMember, with_layout_settled, with_notation_settled
+from dropload.steps.staged_load import StagedLoad
+from dropload.tables import REJECTS, filled_tables
+from dropload.wording import listing
+
+_NOTES_KEPT = 30
 
 
-def judge(file: StagedFile, store: Store, transforms: Path) -> Findings | Interruption:
-    if len(file.chunks) != file.plan.chunk_count:
-        raise TransientError(f"The runner gathered {len(file.chunks)} of {file.plan.chunk_count} chunks.")
-    try:
-        file = with_layout_settled(file, store, transforms)
-        notes = _layout_notes(file) if file.is_read else []
-        file = with_notation_settled(file, store, transforms)
-    except LoadError as refusal:
-        return Findings.of_error(refusal)
-    if error := _first_error(file):
-        return error if isinstance(error, Interruption) else Findings.of_error(error)
-    message = " ".join(notes + _year_notes(file)) or None
-    if not any(report.read for report in file.reports):
-        return Findings.without_rows(file.plan.feed, message)
-    return _within_thresholds(_as_loaded(file, message, store), file)
+def judge(staged: StagedLoad, store: Store, transforms: Path) -> Findings | Interruption:
+    """The findings name their staged files by key."""
+    load = staged.plan.load
+    if load.kind == LoadKind.UNDO:
+        return Findings.of_undo(load)
+    staged.check_whole()
+    members, conclusions = [], []
+    for member in staged.members:
+        try:
+            member = with_layout_settled(member, store, transforms)
+            conclusions += [_concluded(member)] if member.is_read else []
+            members.append(with_notation_settled(member, store, transforms))
+        except LoadError as refusal:
+            return Findings.of_error(load, located(refusal, member.plan.member, load))
+    reviewed = replace(staged, members=members)
+    if reviewed.keys(staged.plan.feed.name) != staged.keys(staged.plan.feed.name):
+        reviewed = reviewed.summarised_again(store)
+    if error := _first_error(reviewed):
+        return error if isinstance(error, Interruption) else Findings.of_error(load, error)
+    findings = _as_loaded(reviewed, conclusions)
+    if not findings.rows_read:
+        return Findings.without_rows(load, staged.plan.feed, findings.message)
+    return _within_thresholds(findings, reviewed)
 
 
-def _first_error(file: StagedFile) -> Trouble | None:
+def _first_error(staged: StagedLoad) -> StepError | None:
     """A transform's error counts only if every chunk was read, or it may have been shown a misread row."""
-    chunks = sorted(file.chunks, key=lambda chunk: chunk.report is not None)
-    errors = [
-        file.plan.error,
-        *(chunk.error for chunk in chunks),
-        *(staged.error for staged in file.summaries),
-    ]
-    return next(filter(None, errors), None)
+    failed = [(member, chunk) for member in staged.members for chunk in member.chunks if chunk.error]
+    for member, chunk in sorted(failed, key=lambda pair: pair[1].report is not None):
+        return (
+            located(chunk.error, member.plan.member, staged.plan.load)
+            if isinstance(chunk.error, LoadError)
+            else chunk.error
+        )
+    return next(filter(None, [staged.plan.error, *(summary.error for summary in staged.summaries)]), None)
 
 
-def _layout_notes(file: StagedFile) -> list[str]:
-    layout, reports = file.plan.layout, file.reports
-    if layout is None:
-        return []
-    remarks = layout.conclude([report.seen for report in reports], file.plan.feed)
+def _concluded(member: StagedMember) -> Conclusion:
+    layout, reports = member.plan.layout, member.reports
+    conclusion = layout.conclude([report.seen for report in reports], member.plan.feed)
     around = layout.left_out(sum(report.read for report in reports))
-    return remarks + sum((report.left_out for report in reports), around).notes()
+    left_out = sum((report.left_out for report in reports), around)
+    return replace(conclusion, notes=(*conclusion.notes, *left_out.notes()))
 
 
-def _year_notes(file: StagedFile) -> list[str]:
+def _year_notes(member: StagedMember) -> list[str]:
     short = {
-        name for report in file.reports for name, seen in report.evidence.items() if seen.count(SHORT_YEAR)
+        name for report in member.reports for name, seen in report.evidence.items() if seen.count(SHORT_YEAR)
     }
     return [
         f"Read the two-digit years in column {column.name} as {FIRST_SHORT_YEAR} to "
-        f"{file.plan.notations[column.name].latest_year}."
-        for column in file.plan.feed.columns
+        f"{member.plan.notations[column.name].latest_year}."
+        for column in member.plan.feed.columns
         if column.name in short and not column.first_year
     ]
 
 
-def _as_loaded(file: StagedFile, message: str | None, store: Store) -> Findings:
-    read = sum(report.read for report in file.reports)
-    kept, rejected = sum(chunk.kept for chunk in file.chunks), sum(chunk.rejected for chunk in file.chunks)
-    if kept and len(file.summaries) != len(file.plan.feed.summaries):
-        raise TransientError(
-            f"The runner gathered {len(file.summaries)} of {len(file.plan.feed.summaries)} summaries."
+def _message(staged: StagedLoad, conclusions: list[Conclusion], extra: tuple[str, ...]) -> str | None:
+    notes = [f"Ignored the extra columns {listing(extra)}."] if extra else []
+    for member, conclusion in zip(staged.members, conclusions, strict=True):
+        name = member.plan.member.name
+        notes += (
+            note if name == staged.plan.load.delivery.name else f"{name}: {note}" for note in conclusion.notes
         )
-    staged: dict[str, list[str]] = {}
-    for files in [chunk.files for chunk in file.chunks] + [summary.files for summary in file.summaries]:
-        for table, key in files.items():
-            staged.setdefault(table, []).append(store.address(key))
+    notes += dict.fromkeys(note for member in staged.members for note in _year_notes(member))
+    more = [f"There are {len(notes) - _NOTES_KEPT:,} more such notes."] if len(notes) > _NOTES_KEPT else []
+    return " ".join(notes[:_NOTES_KEPT] + more) or None
+
+
+def _as_loaded(staged: StagedLoad, conclusions: list[Conclusion]) -> Findings:
+    plan, chunks = staged.plan, staged.chunks
+    read = sum(chunk.report.read for chunk in chunks if chunk.report)
+    kept, rejected = sum(chunk.kept for chunk in chunks), sum(chunk.rejected for chunk in chunks)
+    extra = tuple(dict.fromkeys(name for conclusion in conclusions for name in conclusion.extra))
+    declared = frozenset(column.name for column in plan.feed.file_columns)
     return Findings(
-        "loaded", None, message, read, kept, rejected, read - kept - rejected, file.plan.content_hash, staged
+        plan.load,
+        "loaded",
+        message=_message(staged, conclusions, extra),
+        rows_read=read,
+        rows_loaded=kept,
+        rows_rejected=rejected,
+        rows_skipped=read - kept - rejected,
+        content_hash=plan.content_hash,
+        content_size=plan.content_size,
+        absent_columns=declared.difference(*(conclusion.found for conclusion in conclusions)),
+        extra_columns=extra,
+        staged={t.name: keys for t in (*filled_tables(plan.feed), REJECTS) if (keys := staged.keys(t.name))},
     )
 
 
-def _within_thresholds(findings: Findings, file: StagedFile) -> Findings:
+def _within_thresholds(findings: Findings, staged: StagedLoad) -> Findings:
     feed, read, kept, rejected = (
-        file.plan.feed,
+        staged.plan.feed,
         findings.rows_read,
         findings.rows_loaded,
         findings.rows_rejected,
@@ -97,13 +129,21 @@ def _within_thresholds(findings: Findings, file: StagedFile) -> Findings:
         reason, why = "too_few_rows", f"The file has {kept:,} good rows, and min_rows is {feed.min_rows:,}."
     else:
         return findings
-    first = next((f"The first is at {chunk.first_reject}" for chunk in file.chunks if chunk.rejected), None)
     return replace(
         findings,
         status="refused",
         reason=reason,
-        message=" ".join(filter(None, [why, first, findings.message])),
+        message=" ".join(filter(None, [why, _first_reject(staged), findings.message])),
         rows_loaded=0,
         rows_skipped=0,
-        staged={REJECTS.name: findings.staged.get(REJECTS.name, [])[: limits.REFUSED_REJECTS]},
+        staged={REJECTS.name: staged.keys(REJECTS.name)},
     )
+
+
+def _first_reject(staged: StagedLoad) -> str | None:
+    for member in staged.members:
+        name = member.plan.member.name
+        where = "" if name == staged.plan.load.delivery.name else f"{name} "
+        for chunk in (chunk for chunk in member.chunks if chunk.rejected):
+            return f"The first is at {where}{chunk.first_reject}"
+    return None

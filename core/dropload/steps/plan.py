@@ -1,5 +1,6 @@
-"""Goes through a file once, to cut it into chunks and to presume from its head how it is written."""
+"""Goes through a delivery once, to cut it into chunks and to presume from each head how it is written."""
 
+import hashlib
 import uuid
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,68 +12,111 @@ from dropload.checking.notation import declared, settle
 from dropload.checking.parsed import Notation
 from dropload.checking.records import Records
 from dropload.checking.rows import evidence_in
+from dropload.errors import LoadError
 from dropload.feeds import Feed
 from dropload.feeds.names import format_of
 from dropload.formats.csv.reader import cut_csv
 from dropload.formats.jsonl import cut_json_lines
 from dropload.formats.layout import Cut, Cutter, Layout
+from dropload.formats.members import Member
 from dropload.formats.parquet.reader import cut_parquet
 from dropload.formats.paths import path_values
 from dropload.formats.stream import Content
-from dropload.loads import Load
-from dropload.seams import Store, staging_folder
+from dropload.loads import Load, LoadKind, staging_folder
+from dropload.seams import Store
 from dropload.steps.chunks import ChunkAddress, StoredChunks
-from dropload.steps.faults import Trouble, trouble
+from dropload.steps.faults import StepError, as_value
 
 _CUTTERS: dict[str, Cutter] = {"csv": cut_csv, "jsonl": cut_json_lines, "parquet": cut_parquet}
 
 
 @dataclass(frozen=True)
-class Plan:
+class MemberPlan:
     """All that a worker needs besides its chunk."""
 
+    load_id: str
+    feed: Feed
+    folder: str
+    number: int  # Among the load's members.
+    member: Member
+    layout: Layout[Any]
+    notations: dict[str, Notation]
+    from_path: dict[str, str]
+    chunk_count: int
+
+
+@dataclass(frozen=True)
+class Plan:
     load: Load
     feed: Feed
     folder: str  # For this run's files alone: a runner may run a step twice at once.
-    layout: Layout[Any] | None = None  # None if the file holds nothing, or can't be read.
-    notations: dict[str, Notation] = field(default_factory=dict)
-    from_path: dict[str, str] = field(default_factory=dict)
+    members: list[MemberPlan] = field(default_factory=list)  # Without those that hold nothing.
     content_hash: str | None = None
-    chunk_count: int = 0
-    error: Trouble | None = None
+    content_size: int = 0
+    error: StepError | None = None
 
 
-def plan_load(load: Load, feed: Feed, store: Store, chunk_bytes: int) -> tuple[Plan, list[ChunkAddress]]:
+Work = tuple[MemberPlan, ChunkAddress]
+
+
+def plan_load(load: Load, feed: Feed, store: Store, chunk_bytes: int) -> tuple[Plan, list[Work]]:
     plan = Plan(load, feed, f"{staging_folder(load.id)}{uuid.uuid4().hex}/")
-    chunks = StoredChunks(load.delivery, plan.folder, store)
+    work: list[Work] = []
+    hashes, size = [], 0
     try:
-        with store.open(load.delivery) as stored:
-            content = Content(stored, load.delivery)
-            cut = _CUTTERS[feed.format or format_of(load.delivery.name)](content, feed, chunk_bytes, chunks)
-        plan = replace(
-            plan, layout=cut.layout if cut else None, content_hash=content.hash(), chunk_count=len(chunks)
-        )
-        if cut and len(chunks):
-            from_path = path_values(load.delivery.name, feed)
-            plan = replace(
-                plan, from_path=from_path, notations=_presumed_notations(cut, from_path, load, feed)
-            )
+        for stored in () if load.kind == LoadKind.UNDO else load.delivery.objects:
+            with store.open(stored) as stream:
+                content = Content(stream, stored)
+                work += _plan_member(plan, Member(stored), content, store, chunk_bytes)
+            hashes.append(content.hash())
+            size += content.position
     except Exception as error:
-        return replace(plan, error=trouble(error, load), chunk_count=0), []
-    return plan, chunks.addresses
+        return replace(plan, members=[], error=as_value(error, load.id)), []
+    # A set's bytes are the same if its parts' are, whatever those are called.
+    content_hash = (
+        hashlib.sha256(" ".join(sorted(hashes)).encode()).hexdigest() if len(hashes) != 1 else hashes[0]
+    )
+    return replace(plan, content_hash=content_hash, content_size=size), work
 
 
-def _presumed_notations(cut: Cut, from_path: dict[str, str], load: Load, feed: Feed) -> dict[str, Notation]:
+def _plan_member(plan: Plan, member: Member, content: Content, store: Store, chunk_bytes: int) -> list[Work]:
+    """Adds it to the plan's members."""
+    feed, chunks = plan.feed, StoredChunks(member.stored, plan.folder, store)
+    try:
+        cut = _CUTTERS[feed.format or format_of(member.name)](content, feed, chunk_bytes, chunks)
+        if cut is None:
+            return []
+        from_path = path_values(member.name, feed) if len(chunks) else {}
+        notations = _presumed_notations(cut, from_path, plan.load.delivery.created.year, feed)
+    except LoadError as error:
+        raise located(error, member, plan.load) from None
+    number = len(plan.members)
+    planned = MemberPlan(
+        plan.load.id, feed, plan.folder, number, member, cut.layout, notations, from_path, len(chunks)
+    )
+    plan.members.append(planned)
+    return [(planned, address) for address in chunks.addresses]
+
+
+def located(error: LoadError, member: Member, load: Load) -> LoadError:
+    """Where a delivery has several members, a message says which."""
+    return (
+        error if member.name == load.delivery.name else type(error)(error.reason, f"{member.name}: {error}")
+    )
+
+
+def _presumed_notations(cut: Cut, from_path: dict[str, str], year: int, feed: Feed) -> dict[str, Notation]:
     """The head's doubts are passed over: the whole file has the last word."""
-    notations = declared(feed, load.delivery.created.year)
+    notations = declared(feed, year)
     if cut.head:
         evidence = evidence_in(cut.layout.read(cut.head, feed).records, feed, notations)
         notations, _ = settle(notations, evidence, feed, cut.layout.implies_point)
+    if not from_path:
+        return notations
     # A name is written by another hand than the contents, so neither is evidence for the other.
-    name = Records(
-        np.zeros(1, np.int64), {column: pa.array([text]) for column, text in from_path.items()}, pa.array
-    )
-    notations, doubts = settle(notations, evidence_in(name, feed, notations), feed, implies_point=True)
+    texts = {column: pa.array([text]) for column, text in from_path.items()}
+    evidence = evidence_in(Records(np.zeros(1, np.int64), texts, pa.array), feed, notations)
+    notations, doubts = settle(notations, evidence, feed, implies_point=True)
     for doubt in doubts.values():
         raise doubt
     return notations

@@ -1,23 +1,22 @@
-"""Reads and checks one chunk, and stages its rows and rejects as Parquet."""
+"""Reads and checks one chunk, and stages its rows and rejects."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from dropload.checking.evidence import Evidence
 from dropload.checking.rows import Checked, check_records, transformed
-from dropload.checking.summaries import finish, merge, summarise
-from dropload.feeds import Summary
+from dropload.checking.summaries import summarise
 from dropload.formats.left_out import LeftOut
 from dropload.logs import log
 from dropload.seams import Store
-from dropload.steps.chunks import ChunkAddress, fresh_key
-from dropload.steps.faults import Trouble, trouble
-from dropload.steps.plan import Plan
-from dropload.tables import REJECTS
+from dropload.steps.chunks import ChunkAddress
+from dropload.steps.faults import StepError, as_value, retried
+from dropload.steps.plan import MemberPlan
+from dropload.steps.staged_files import write_staged
+from dropload.tables import REJECTS, feed_table
 
 
 @dataclass(frozen=True)
@@ -32,29 +31,23 @@ class Report:
 
 @dataclass(frozen=True)
 class StagedChunk:
+    member: int
     address: ChunkAddress
     report: Report | None = None  # None if it couldn't be read. A transform's error leaves it standing.
     kept: int = 0
     rejected: int = 0
     first_reject: str | None = None
     files: dict[str, str] = field(default_factory=dict)  # Staged keys, by table.
-    error: Trouble | None = None
-
-
-@dataclass(frozen=True)
-class StagedSummary:
-    files: dict[str, str] = field(default_factory=dict)
-    error: Trouble | None = None
+    error: StepError | None = None
 
 
 def stage_chunk(
-    plan: Plan, address: ChunkAddress, store: Store, transforms: Path
+    plan: MemberPlan, address: ChunkAddress, store: Store, transforms: Path
 ) -> tuple[StagedChunk, list[pa.Table]]:
     """The staged chunk, and a partial for each of the feed's summaries if any row was kept."""
-    assert plan.layout, "a plan with chunks has one"
-    feed, staged = plan.feed, StagedChunk(address)
+    feed, staged = plan.feed, StagedChunk(plan.number, address)
     try:
-        reading = plan.layout.read(address.fetch(plan.load.delivery, store), feed)
+        reading = plan.layout.read(address.fetch(plan.member.stored, store), feed)
         records = reading.records
         constants = {name: pa.repeat(text, len(records.lines)) for name, text in plan.from_path.items()}
         checked = check_records(replace(records, columns=records.columns | constants), feed, plan.notations)
@@ -65,14 +58,17 @@ def stage_chunk(
         staged = _written(staged, checked, plan, store)
         partials = [summarise(checked.rows, summary) for summary in feed.summaries if staged.kept]
     except Exception as error:
-        return replace(staged, error=trouble(error, plan.load)), []
-    log("chunk_staged", load_id=plan.load.id, first_line=address.first_line, rows=read, of=plan.chunk_count)
+        return replace(staged, error=as_value(error, plan.load_id)), []
+    log("chunk_staged", load_id=plan.load_id, first_line=address.first_line, rows=read, of=plan.chunk_count)
     return staged, partials
 
 
-def _written(staged: StagedChunk, checked: Checked, plan: Plan, store: Store) -> StagedChunk:
-    tables = {plan.feed.name: checked.rows, REJECTS.name: checked.rejects}
-    files = {table: _write(rows, plan, store) for table, rows in tables.items() if len(rows)}
+def _written(staged: StagedChunk, checked: Checked, plan: MemberPlan, store: Store) -> StagedChunk:
+    files = {
+        table.name: retried(write_staged)(rows, table, (plan.load_id, plan.member.name), plan.folder, store)
+        for table, rows in ((feed_table(plan.feed), checked.rows), (REJECTS, checked.rejects))
+        if len(rows)
+    }
     first_reject = None
     for first in checked.rejects.slice(0, 1).to_pylist():
         column = f", column {first['column_name']}" if first["column_name"] else ""
@@ -80,28 +76,3 @@ def _written(staged: StagedChunk, checked: Checked, plan: Plan, store: Store) ->
     return replace(
         staged, kept=len(checked.rows), rejected=len(checked.rejects), first_reject=first_reject, files=files
     )
-
-
-def stage_summary(plan: Plan, summary: Summary, partials: list[pa.Table], store: Store) -> StagedSummary:
-    try:
-        partial = merge(partials) if len(partials) > 1 else partials[0]
-        return StagedSummary({summary.table: _write(finish(partial, summary), plan, store)})
-    except Exception as error:
-        return StagedSummary(error=trouble(error, plan.load))
-
-
-def _write(rows: pa.Table, plan: Plan, store: Store) -> str:
-    # The file is read once and deleted: compressing it would cost more than all the checks do.
-    sink = pa.BufferOutputStream()
-    pq.write_table(
-        rows,
-        sink,
-        compression="none",
-        use_dictionary=False,
-        write_statistics=False,
-        store_schema=False,
-        write_batch_size=65_536,
-    )
-    key = fresh_key(plan.folder, ".parquet")
-    store.put(key, sink.getvalue().to_pybytes())
-    return key

@@ -1,5 +1,13 @@
+import re
+from decimal import Decimal
+
 import pytest
 
+from dropload.loads import Load
+from dropload.steps.finish import finish_loads
+from dropload.steps.staged_load import stage_load
+from tests.cloud.deployment import Deployment
+from tests.core.commit.helpers import PAIRS, TOTALS, pairs, replay, send, undo
 from tests.support import columns
 
 REQUIRED = {"type": "int64", "required": True}
@@ -41,4 +49,132 @@ def test_any_other_edit_is_refused_and_destroys_nothing(loaded, edit):
 
 def test_run_reports_the_edit_as_a_wrong_feed(loaded):
     loaded.add_feed(columns=columns(id=REQUIRED))
-    assert "DROP COLUMN note" in loaded.dropload("run", loaded.write("t/b.csv", "id\n2\n"), expect=2).stderr
+    assert 'DROP COLUMN "note"' in loaded.dropload("run", loaded.write("t/b.csv", "id\n2\n"), expect=2).stderr
+
+
+def steps_in(message):
+    return re.findall(r"(?m)^  (.*);$", message)
+
+
+def follow(project, outcome):
+    """Run the steps that a refusal gives."""
+    assert (outcome.status, outcome.reason) == ("failed", "schema")
+    assert steps_in(outcome.message)
+    for step in steps_in(outcome.message):
+        project.run_sql(step)
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (columns(id=REQUIRED, remark="string"), [(1, "kept"), (2, "new")]),
+        (columns(id={"type": "string", "required": True}, note="string"), [("1", "kept"), ("2", "new")]),
+        (columns(id=REQUIRED, note={"type": "string", "required": True}), [(1, "kept"), (2, "new")]),
+    ],
+    ids=["rename", "retype", "tighten"],
+)
+def test_steps_for_a_refused_edit_keep_every_row(loaded, edit, expected):
+    loaded.add_feed(columns=edit)
+    follow(loaded, refused := loaded.load(f"id,{edit[1]['name']}\n2,new\n", "t/b.csv"))
+    assert replay(loaded, refused).status == "loaded"
+    assert loaded.rows(f"SELECT id, {edit[1]['name']} FROM t ORDER BY id") == expected
+
+
+def test_load_in_flight_outlives_a_new_column(loaded):
+    place, old = loaded.place, loaded.place.feeds()["t"]
+    load = Load(delivery=loaded.deliver("t/b.csv", "id,note\n2,in flight\n"), feed="t")
+    staged = stage_load(load, old, place.store, loaded.feeds, 1_000)
+    loaded.add_feed(columns=columns(id="int64", note="string", city="string"))
+    loaded.load("id,note,city\n3,new,Oslo\n", "t/c.csv")
+    assert finish_loads([staged], place, None)[0].status == "loaded"
+    assert loaded.rows("SELECT id, city FROM t ORDER BY id") == [(1, None), (2, None), (3, "Oslo")]
+
+
+@pytest.mark.parametrize("name", ["sales", "T"])
+def test_renamed_feed_is_refused_with_steps_that_keep_its_rows_and_history(anywhere, name):
+    if name == "T" and isinstance(anywhere, Deployment):
+        pytest.skip("the emulator's table names ignore case, and BigQuery's don't")
+    anywhere.add_feed(columns=PAIRS)
+    first = send(anywhere, "t/a.csv", "a,1")
+    (anywhere.feeds / "t.yaml").unlink()
+    anywhere.add_feed(name, match="t/**", columns=PAIRS)
+    follow(anywhere, refused := send(anywhere, "t/b.csv", "b,2", feed=name))
+    assert replay(anywhere, refused).status == "loaded"
+    assert send(anywhere, "t/a.csv", "a,1", feed=name).status == "duplicate"
+    assert pairs(anywhere, name) == "a,1 b,2"
+    undo(anywhere, first.model_copy(update={"feed": name}))
+    assert pairs(anywhere, name) == "b,2"
+
+
+def test_run_gives_the_steps_for_a_rename_and_a_fresh_start_works_too(project):
+    project.add_feed(columns=PAIRS)
+    send(project, "t/a.csv", "a,1")
+    (project.feeds / "t.yaml").rename(project.feeds / "sales.yaml")
+    file = project.write("t/a.csv", "k,v\na,1\n")
+    assert steps_in(project.dropload("run", file, expect=2).stderr)[0] == 'ALTER TABLE "t" RENAME TO "sales"'
+    project.run_sql("ALTER TABLE t RENAME TO t_kept")
+    project.dropload("run", file)
+    assert pairs(project, "sales") == pairs(project, "t_kept") == "a,1"
+
+
+def test_file_whose_match_has_moved_stays_in_one_table_until_it_is_moved(project):
+    project.add_feed(match=["t/**", "x/**"], columns=PAIRS)
+    project.add_feed("u", columns=PAIRS)
+    send(project, "u/a.csv", "u,1", feed="u")
+    send(project, "x/a.csv", "x,1")
+    refused = send(project, "x/b.csv", "y,2", header="key,v")
+    project.add_feed(columns=PAIRS)
+    project.add_feed("u", match=["u/**", "x/**"], columns=[PAIRS[0] | {"from": "key"}, PAIRS[1]])
+    send(project, "x/c.csv", "z,3", feed="u")
+    again = send(project, "x/a.csv", "x,1", feed="u")
+    assert (again.reason, pairs(project), pairs(project, "u")) == ("other_feed", "x,1", "u,1 z,3")
+    for command in [*re.findall(r"dropload (\w+ [0-9a-f]{24})", again.message), f"replay {refused.load_id}"]:
+        project.dropload(*command.split())
+    assert (pairs(project), pairs(project, "u")) == ("", "u,1 x,1 y,2 z,3")
+
+
+def test_replay_and_undo_go_by_how_a_file_was_loaded(anywhere):
+    anywhere.add_feed(columns=PAIRS, write="replace_file")
+    replaced, newer, other = (
+        send(anywhere, *file) for file in (("t/a.csv", "a,1"), ("t/a.csv", "a,2"), ("t/b.csv", "b,1"))
+    )
+    anywhere.add_feed(columns=PAIRS, write="replace_table")
+    assert (replay(anywhere, other).status, pairs(anywhere)) == ("loaded", "a,2 b,1")
+    anywhere.add_feed(columns=PAIRS, write="append")
+    assert (replay(anywhere, replaced).status, pairs(anywhere)) == ("superseded", "a,2 b,1")
+    assert (undo(anywhere, newer).status, pairs(anywhere)) == ("undone", "a,1 b,1")
+
+
+def test_rows_that_replace_table_took_out_make_no_duplicate_and_come_back_with_its_undo(anywhere):
+    anywhere.add_feed(columns=PAIRS)
+    for name in "ab":
+        send(anywhere, f"t/{name}.csv", f"{name},1")
+    anywhere.add_feed(columns=PAIRS, write="replace_table")
+    undo(anywhere, send(anywhere, "t/c.csv", "c,1"))
+    assert pairs(anywhere) == "a,1 b,1"
+    send(anywhere, "t/d.csv", "d,1")
+    anywhere.add_feed(columns=PAIRS)
+    assert (send(anywhere, "t/a.csv", "a,1").status, pairs(anywhere)) == ("loaded", "a,1 d,1")
+
+
+@pytest.mark.parametrize("edit", [{"write": "append"}, {"write": "upsert", "key": "v"}], ids=["write", "key"])
+def test_rows_that_went_in_by_another_key_are_neither_replayed_nor_undone(anywhere, edit):
+    anywhere.add_feed(columns=PAIRS, write="upsert", key="k")
+    older, newer = send(anywhere, "t/1.csv", "a,1 b,1"), send(anywhere, "t/2.csv", "a,2")
+    anywhere.add_feed(columns=PAIRS, **edit)
+    assert [replay(anywhere, older).reason, undo(anywhere, newer).reason] == ["mode_changed", "cannot_undo"]
+    assert pairs(anywhere) == "a,2 b,1"
+
+
+def test_summary_that_is_removed_and_restored_catches_up_with_the_rows(anywhere):
+    mean = {"name": "mean", "type": "numeric", "mean": "v"}
+    summaries = [TOTALS[0] | {"columns": [*TOTALS[0]["columns"], mean]}]
+    anywhere.add_feed(columns=PAIRS, write="replace_file", summaries=summaries)
+    send(anywhere, "t/a.csv", "a,1")
+    send(anywhere, "t/b.csv", "b,1")
+    anywhere.add_feed(columns=PAIRS, write="replace_file")
+    send(anywhere, "t/a.csv", "a,0 a,0 a,-2")
+    anywhere.add_feed(columns=PAIRS, write="replace_file", summaries=summaries)
+    send(anywhere, "t/c.csv", "c,1")
+    assert pairs(anywhere, "totals") == "a,-2 b,1 c,1"
+    assert anywhere.rows("SELECT mean FROM totals WHERE k = 'a'") == [(Decimal("-0.666666667"),)]

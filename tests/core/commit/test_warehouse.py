@@ -1,5 +1,6 @@
 """The warehouse, driven through the real commit."""
 
+import json
 import sys
 import threading
 import unicodedata
@@ -11,15 +12,12 @@ from io import BytesIO
 import pyarrow.parquet as pq
 import pytest
 
-from dropload.commit.committer import Findings, commit
-from dropload.errors import CommitConflict, UsageError
-from dropload.loads import Load
-from dropload.steps.dry_run import stage_all
-from dropload.steps.faults import Interruption
+from dropload.commit.statements import STILL_CURRENT
+from dropload.errors import CommitConflict, UsageError, WarehouseError
+from dropload.loads import Interruption, Load
+from dropload.steps.staged_load import stage_load
+from tests.core.commit.helpers import PAIRS, TOTALS, counts, pairs, request, undo
 from tests.support import columns
-
-PAIRS = columns(k={"type": "string", "required": True}, v="int64")
-TOTALS = [{"table": "totals", "group_by": ["k"], "columns": [{"name": "v", "type": "int64", "sum": "v"}]}]
 
 TYPES = ["string", "int64", "float64", "numeric", "bool", "date", "time", "datetime", "timestamp"]
 TYPED = columns(**{f"a_{type}": type for type in TYPES})
@@ -32,23 +30,6 @@ EXTREMES = f"""{",".join(column["name"] for column in TYPED)}
 NA,9007199254740993,0.1,0.000000001,true,2024-02-29,12:00:00,2024-02-29 12:00:00,2024-03-01T01:30:00+05:30
 nulls,,,,,,,,
 """
-
-
-def request(anywhere, name, rows):
-    return Load(delivery=anywhere.deliver(name, "k,v\n" + "\n".join(rows.split())), feed="t")
-
-
-def pairs(anywhere, table="t"):
-    return " ".join(f"{k},{v}" for k, v in anywhere.rows(f"SELECT k, v FROM {table} ORDER BY k, v"))
-
-
-def counts(outcome):
-    return outcome.status, outcome.rows_read, outcome.rows_loaded, outcome.rows_rejected, outcome.rows_skipped
-
-
-def undo(anywhere, outcome):
-    load = Load(delivery=outcome.delivery, feed="t", after=outcome.seq, undo=True)
-    return commit(anywhere.place.warehouse, load, anywhere.place.feeds()["t"], Findings("undone"))
 
 
 def test_all_nine_types_come_back_exactly(anywhere):
@@ -77,8 +58,9 @@ def test_staged_parquet_has_the_types_that_bigquery_loads(anywhere):
     anywhere.add_feed(columns=TYPED)
     place = anywhere.place
     load = Load(delivery=anywhere.deliver("t/a.csv", EXTREMES), feed="t")
-    [part] = stage_all(load, place.feeds()["t"], place.store, anywhere.feeds, 1 << 20).chunks
+    [part] = stage_load(load, place.feeds()["t"], place.store, anywhere.feeds, 1 << 20).chunks
     schema = pq.ParquetFile(BytesIO(place.store.get(part.files["t"]))).schema
+    assert json.loads(schema.column(6).logical_type.to_json())["isAdjustedToUTC"]
     assert [(column.name, str(column.type), column.nullable) for column in schema.to_arrow_schema()] == [
         ("a_string", "string", True),
         ("a_int64", "int64", True),
@@ -89,6 +71,8 @@ def test_staged_parquet_has_the_types_that_bigquery_loads(anywhere):
         ("a_time", "time64[us]", True),
         ("a_datetime", "timestamp[us]", True),
         ("a_timestamp", "timestamp[us, tz=UTC]", True),
+        ("_load_id", "string", True),
+        ("_source_file", "string", True),
         ("_source_line", "int64", True),
     ]
 
@@ -205,10 +189,10 @@ def test_transaction_is_all_or_nothing(anywhere):
     anywhere.load("k,v\na,1\n")
     wrong = ["DELETE FROM `t` WHERE TRUE", "INSERT INTO `t` (k) VALUES (NULL)"]
     with (
-        pytest.raises(Exception, match=r"(?i)null|required"),
+        pytest.raises(WarehouseError, match=r"(?i)null|required"),
         anywhere.place.warehouse.session(write=True) as s,
     ):
-        s.transact(wrong, {"feed": "t", "seq": 2})
+        s.transact("t", "TRUE", wrong, {})
     assert pairs(anywhere) == "a,1"
 
 
@@ -216,7 +200,8 @@ def test_transaction_that_missed_a_commit_changes_nothing(anywhere):
     anywhere.add_feed(columns=PAIRS)
     anywhere.load("k,v\na,1\n")
     with pytest.raises(CommitConflict), anywhere.place.warehouse.session(write=True) as session:
-        session.transact(["DELETE FROM `t` WHERE TRUE"], {"feed": "t", "seq": 1})
+        values = {"feed": "t", "seq": 1, "lately": datetime(2020, 1, 1, tzinfo=UTC)}
+        session.transact("t", STILL_CURRENT, ["DELETE FROM `t` WHERE TRUE"], values)
     assert pairs(anywhere) == "a,1"
 
 

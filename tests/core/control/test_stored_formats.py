@@ -35,22 +35,22 @@ INSERT INTO _loads VALUES (
 def test_version_1_ticket_is_still_carried_out(project, place, jobs):
     project.write(project.home / f"copies/{ID}", csv(1))
     place.store.put(f"tickets/open/{ID}", TICKET.encode())
-    while sweep_tickets(place):
+    while sweep_tickets(place).tally:
         jobs.finish_all()
     assert project.rows("SELECT id, _load_id FROM t") == [(1, ID)]
 
 
 def test_version_1_unmatched_record_still_opens(place):
     place.store.put(f"unmatched/{ID}", UNMATCHED.encode())
-    assert [(r.delivery.id, r.reason) for r in Tickets(place.store).unmatched()] == [
+    assert [(r.delivery.id, r.reason) for r in Tickets(place.store).unmatched.all()] == [
         (ID, "It matches no feed.")
     ]
 
 
 def test_ticket_of_a_later_version_is_left_alone_with_an_alert(place, jobs, alerts):
     place.store.put(f"tickets/open/{ID}", TICKET.replace('"version": 1', '"version": 99').encode())
-    assert sweep_tickets(place) == {}
-    assert Tickets(place.store).open_ids() == {ID}
+    assert sweep_tickets(place).tally == {}
+    assert Tickets(place.store).open.ids() == {ID}
     assert [alert["event"] for alert in alerts] == ["sweep_fault"]
 
 

@@ -11,7 +11,7 @@ import pytest
 from dropload import limits
 from dropload.batch import Batch
 from dropload.control import reconcile as reconciling
-from dropload.control.dispatch import BATCH_LOADS, batches
+from dropload.control.dispatch import batches
 from dropload.control.overdue import alert_overdue
 from dropload.control.reconcile import reconcile
 from dropload.control.sweep import full_sweep, sweep_tickets
@@ -43,7 +43,7 @@ def arrive(place, bucket):
 
 
 def rest(place):
-    while sweep_tickets(place):
+    while sweep_tickets(place).tally:
         place.launcher.finish_all()
 
 
@@ -62,11 +62,11 @@ def test_lone_file_launches_at_once_with_its_path(jobs, arrive):
 
 def test_running_job_is_left_alone_and_a_dead_one_is_relaunched(project, place, jobs, arrive):
     arrive("t/a.csv", csv(1))
-    assert sweep_tickets(place) == {"running": 1}
+    assert sweep_tickets(place).tally == {"running": 1}
     jobs.kill_all()
-    assert sweep_tickets(place) == {"launched": 1}
+    assert sweep_tickets(place).tally == {"launched": 1}
     jobs.finish_all()
-    assert sweep_tickets(place) == {"closed": 1}
+    assert sweep_tickets(place).tally == {"closed": 1}
     assert ids(project) == [1]
 
 
@@ -78,7 +78,7 @@ def test_three_dead_jobs_end_in_failed_and_an_alert(project, place, jobs, arrive
     assert len(jobs.launches) == 3
     assert project.rows("SELECT status, reason FROM _loads") == [("failed", "gave_up")]
     assert [(alert["event"], alert["load_id"]) for alert in alerts] == [("load_failed", delivery.id)]
-    assert not Tickets(place.store).open_ids()
+    assert not Tickets(place.store).open.ids()
 
 
 def test_job_thought_dead_may_still_bring_the_rows_once(project, place, jobs, arrive):
@@ -94,7 +94,7 @@ def test_job_thought_dead_may_still_bring_the_rows_once(project, place, jobs, ar
 
 def test_waiting_files_share_jobs_but_a_last_attempt_runs_alone(place, jobs, arrive):
     waiting(place, jobs, arrive, {f"t/{n}.csv": csv(n) for n in range(3)})
-    while sweep_tickets(place):
+    while sweep_tickets(place).tally:
         jobs.kill_all()
     assert [len(jobs.batch(parameters).loads) for parameters in jobs.launches] == [3, 3, 1, 1, 1]
 
@@ -104,8 +104,8 @@ def test_launch_refused_for_now_is_no_attempt(project, place, jobs, arrive, refu
     waiting(place, jobs, arrive, {"t/a.csv": csv(1)})
     jobs.refusal = refusal
     for _ in range(4):
-        assert sweep_tickets(place) == {"waiting": 1}
-    assert [ticket.attempts for ticket in Tickets(place.store).open()] == [0]
+        assert sweep_tickets(place).tally == {"waiting": 1}
+    assert [ticket.attempts for ticket in Tickets(place.store).open.all()] == [0]
     jobs.refusal = None
     rest(place)
     assert ids(project) == [1]
@@ -128,14 +128,26 @@ def test_file_whose_feed_was_removed_while_it_waited_fails(project, place, jobs,
 @pytest.mark.parametrize("name", ["a", "é" * 500, '"\\\n' * 300])
 def test_batches_stay_within_the_launch_limits(project, place, name):
     project.add_feed("wide", columns=[{"name": f"c{n}_{'x' * 40}", "type": "string"} for n in range(1_000)])
-    deliveries = [Delivery(bucket="b", name=name, generation=n, created=LONG_AGO, size=1) for n in range(900)]
+    deliveries = [
+        Delivery(bucket="b", name=name, generation=n, created=LONG_AGO, size=1) for n in range(1_100)
+    ]
     tickets = [Ticket(load=Load(delivery=d, feed="t" if d.generation % 9 else "wide")) for d in deliveries]
     filled = list(batches(tickets, place.feeds()))
     assert Counter(ticket for batch in filled for ticket in batch) == Counter(tickets)
     for batch in filled:
-        parameters = Batch.of([ticket.load for ticket in batch], place.feeds()).to_parameters()
-        assert len(batch) <= BATCH_LOADS
+        parameters = Batch.of([ticket.load for ticket in batch], place.feeds()).to_parameters(place.store)
+        assert len(batch) <= limits.BATCH_LOADS
         assert max(len(value.encode()) for value in parameters.values()) <= limits.PARAMETER_BYTES
+        assert Batch.from_parameters(parameters, place.store, project.feeds).loads == [t.load for t in batch]
+
+
+def test_batches_are_filled_by_bytes_too(place):
+    sizes = [1, limits.BATCH_BYTES - 1, 1, 1, 2 * limits.BATCH_BYTES, 1]
+    deliveries = [
+        Delivery(bucket="b", name="a", generation=n, created=LONG_AGO, size=s) for n, s in enumerate(sizes)
+    ]
+    filled = batches([Ticket(load=Load(delivery=d, feed="t")) for d in deliveries], place.feeds())
+    assert list(map(len, filled)) == [2, 2, 1, 1]
 
 
 def test_one_bad_or_interrupted_file_never_holds_back_the_others_in_its_job(project, place, jobs, arrive):
@@ -161,7 +173,7 @@ def test_file_whose_event_never_came_is_found(project, place, bucket, arrive):
     assert full_sweep(place)["found"] == 1
     rest(place)
     assert ids(project) == [1, 2]
-    assert [record.delivery.name for record in Tickets(place.store).unmatched()] == ["stray.csv"]
+    assert [record.delivery.name for record in Tickets(place.store).unmatched.all()] == ["stray.csv"]
 
 
 def test_bucket_is_compared_once_a_day_unless_forced(place, bucket):
@@ -174,7 +186,7 @@ def test_bucket_is_compared_once_a_day_unless_forced(place, bucket):
 def test_file_older_than_its_feed_is_left_to_backfill(project, place, bucket):
     bucket.upload("t/old.csv", csv(1), created=LONG_AGO)
     assert full_sweep(place) == {}
-    assert "backfill" in Tickets(place.store).unmatched()[0].reason
+    assert "backfill" in Tickets(place.store).unmatched.all()[0].reason
 
 
 def test_undone_load_is_never_swept_back(project, place, jobs, arrive):
@@ -183,7 +195,7 @@ def test_undone_load_is_never_swept_back(project, place, jobs, arrive):
     Tickets(place.store).create(Ticket(load=Load(delivery=delivery, feed="t", after=1, undo=True)))
     rest(place)
     place.store.clear("tickets/")  # As they are after a week.
-    assert full_sweep(place, force_reconcile=True) == {}
+    assert (reconcile(place, NEVER, force=True), full_sweep(place)) == (0, {})
     receive(place, delivery, "late")
     jobs.run(jobs.launches[0])
     rest(place)
@@ -195,7 +207,7 @@ def test_two_sweeps_at_once_are_harmless(project, place, jobs, bucket):
     for n in range(6):
         bucket.upload(f"t/{n}.csv", csv(n) if n % 3 else "")
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda _: full_sweep(place, force_reconcile=True), range(2)))
+        list(pool.map(lambda _: full_sweep(place), range(2)))
     rest(place)
     assert [status for _, status in statuses(project)] == ["empty", "loaded", "loaded"] * 2
     assert ids(project) == [1, 2, 4, 5]
@@ -212,12 +224,12 @@ def test_no_work_starts_after_the_deadline(project, place, jobs, arrive):
 def test_reconcile_stops_at_its_deadline_and_resumes(place, bucket):
     page = reconciling.PAGE
     real = [bucket.upload(name, csv(1)) for name in ("t/a.csv", "t/z.csv")]
-    bucket.objects += [real[0].model_copy(update={"name": f"t/m{n}.part"}) for n in range(2 * page)]
+    bucket.stored += [real[0].model_copy(update={"name": f"t/m{n}.part"}) for n in range(2 * page)]
     assert [reconcile(place, deadline=0) for _ in range(4)] == [1, 0, 1, 0]
-    assert Tickets(place.store).open_ids() == {delivery.id for delivery in real}
+    assert Tickets(place.store).open.ids() == {delivery.id for delivery in real}
 
 
-@pytest.mark.parametrize("broken", ["deliveries", "pin"])
+@pytest.mark.parametrize("broken", ["objects", "pin"])
 def test_trouble_in_finding_lost_files_holds_back_no_other_work(place, jobs, bucket, arrive, alerts, broken):
     def around(name, call):
         if name == broken and (name != "pin" or call.args[0].name == "t/bad.csv"):
@@ -237,7 +249,7 @@ def test_cost_of_a_pass_follows_open_work_and_not_history(place, jobs, bucket, a
 
     def count(name, call):
         result = call()
-        result = list(result) if name in ("keys", "deliveries") else result
+        result = list(result) if name in ("keys", "objects") else result
         calls.extend([name] * (1 + (len(result) if isinstance(result, list) else 0)))
         return iter(result) if isinstance(result, list) else result
 

@@ -36,7 +36,8 @@ def arrive(deployment, name="t/a.csv"):
 
 def attempts(deployment):
     return [
-        (ticket.attempts, ticket.job and ticket.job.id) for ticket in Tickets(deployment.place.store).open()
+        (ticket.attempts, ticket.job and ticket.job.id)
+        for ticket in Tickets(deployment.place.store).open.all()
     ]
 
 
@@ -85,7 +86,7 @@ def test_quota_refusal_is_no_attempt_and_the_sweep_launches_later(deployment, re
     deployment.dataflow.fail(LAUNCH, refusal)
     arrive(deployment)
     assert attempts(deployment) == [(0, None)]
-    assert sweep_tickets(deployment.place) == {"launched": 1}
+    assert sweep_tickets(deployment.place).tally == {"launched": 1}
 
 
 def test_launch_that_is_always_denied_ends_as_failed_with_dataflows_words(deployment):
@@ -141,7 +142,7 @@ def test_thousand_events_against_a_quota_of_25_lose_no_file(deploy):
     for _ in range(2):
         pretend_to_finish(deployment)
         sweep_tickets(place)
-    assert Tickets(place.store).open_ids() == set()
+    assert Tickets(place.store).open.ids() == set()
     assert sorted(name for (name,) in deployment.rows("SELECT source_file FROM _loads")) == sorted(names)
     assert len(deployment.dataflow.jobs) <= 30
     assert max(len(request.body) for request in deployment.dataflow.requests) < 1_000_000

@@ -5,8 +5,7 @@ import gzip
 import pytest
 
 from dropload.errors import TransientError
-from dropload.loads import Load
-from dropload.steps.faults import Interruption
+from dropload.loads import Interruption, Load
 from tests.cloud.loopback import Reply
 from tests.support import columns
 
@@ -37,7 +36,7 @@ def test_deleted_generation_is_recorded_as_gone(deployment):
     deployment.add_feed(columns=columns(n="int64"))
     old = deployment.deliver("t/a.csv", "n\n1\n")
     deployment.deliver("t/a.csv", "n\n2\n")
-    assert len(list(deployment.place.store.deliveries(old=True))) == 2
+    assert len(list(deployment.place.store.objects(old=True))) == 2
     deployment.landing.delete_blob(old.name, generation=old.generation)
     outcome = deployment.carry_out(Load(delivery=old, feed="t"))
     assert (outcome.status, outcome.reason, deployment.rows("SELECT n FROM t")) == ("failed", "gone", [])

@@ -22,7 +22,7 @@ def test_generation_is_read_as_it_came_though_its_file_is_overwritten_or_deleted
         path = project.drop("t/a.csv", csv(*range(10 * n, 11 * n)))
         receive(place, place.store.describe("t/a.csv"), "event")
     path.unlink()
-    while sweep_tickets(place):
+    while sweep_tickets(place).tally:
         jobs.finish_all()
     assert ids(project) == [10, 20, 21]
 
@@ -35,7 +35,7 @@ def test_generation_that_is_no_more_fails_and_says_so(project, place, jobs, over
     (project.home / "copies" / delivery.id).unlink()
     path.write_text(csv(2, 3)) if overwritten else path.unlink()
     jobs.finish_all()
-    assert sweep_tickets(place) == {"closed": 1}
+    assert sweep_tickets(place).tally == {"closed": 1}
     [(status, reason, message)] = project.rows("SELECT status, reason, message FROM _loads")
     assert (status, reason) == ("failed", "gone")
     assert "overwritten or deleted" in message
@@ -48,7 +48,7 @@ def test_other_bytes_with_the_same_size_and_time_are_a_new_generation_but_a_chmo
     assert place.store.describe("t/a.csv") == first
     path.write_text(csv(2))
     os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))  # As `cp -p` and `tar` do.
-    assert place.store.describe("t/a.csv").rank > first.rank
+    assert place.store.describe("t/a.csv").arrival > first.arrival
 
 
 _WITH_A_LIMIT = """import os, resource, sys
@@ -69,9 +69,11 @@ def test_full_disk_leaves_nothing_half_loaded(project, limit, in_commit):
     assert "File too large" in done.stderr and "Traceback" not in done.stderr
     assert ("warehouse.duckdb" in done.stderr) == in_commit
     assert ids(project) == [-1]
-    assert not list(project.home.glob("scratch/*")) and not list(project.place.store.keys("staging/"))
+    assert not list(project.home.glob("scratch/*")) and not list(
+        project.home.glob("work/staging/**/*.parquet")
+    )
 
-    if Tickets(project.place.store).open_ids():
+    if Tickets(project.place.store).open.ids():
         project.dropload("sweep")
         assert ids(project) == list(range(-1, 20_000))
 
@@ -118,7 +120,7 @@ def test_ctrl_c_in_run_loads_nothing_and_sweep_finishes_it(project):
     )
     try:
         wait_for((project.feeds / "started").exists)
-        assert sweep_tickets(project.place) == {"running": 1}
+        assert sweep_tickets(project.place).tally == {"running": 1}
         run.send_signal(signal.SIGINT)
         assert "dropload sweep" in run.communicate(timeout=90)[1]
     finally:
@@ -126,14 +128,14 @@ def test_ctrl_c_in_run_loads_nothing_and_sweep_finishes_it(project):
     assert (run.returncode, statuses(project)) == (130, [])
     assert "loaded 2 rows" in project.dropload("sweep").stdout
     assert ids(project) == [1, 2]
-    assert not Tickets(project.place.store).open_ids()
+    assert not Tickets(project.place.store).open.ids()
 
 
 def test_files_staged_by_a_dead_job_are_removed(project, place, jobs):
     receive(place, project.deliver("t/a.csv", csv(1)), "event")
     next(jobs.steps(jobs.active.popitem()[1]))
     assert list(place.store.keys("staging/"))
-    while sweep_tickets(place):
+    while sweep_tickets(place).tally:
         jobs.finish_all()
     assert not list(project.home.glob("work/staging/*"))
 
@@ -166,4 +168,4 @@ def test_file_that_comes_in_a_moved_folder_outranks_the_one_it_replaces(project,
     first = place.store.describe("t/a.csv")
     folder.rename(project.folder / "retired")
     prepared.parent.rename(folder)
-    assert place.store.describe("t/a.csv").rank > first.rank
+    assert place.store.describe("t/a.csv").arrival > first.arrival

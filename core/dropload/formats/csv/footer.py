@@ -10,6 +10,7 @@ import numpy as np
 from dropload.errors import Refusal
 from dropload.feeds import Feed
 from dropload.formats.csv.dialect import Dialect
+from dropload.formats.csv.framing import frame
 from dropload.formats.csv.grid import Grid
 from dropload.formats.layout import Chunks
 from dropload.formats.trailers import Trailer, declared_trailer, whole_number
@@ -38,6 +39,9 @@ class Footer:
     last_line: int = 0  # Of the last record above all those.
     # If that record may be a trailer or a row: the numbers in it. It is rejected if one counts the others.
     doubtful_counts: tuple[int, ...] = ()
+    # If that record ends the file without a line end: its number of fields, and whether a quote is open.
+    unended_fields: int = 0
+    ends_in_quotes: bool = False
 
     @property
     def lines(self) -> tuple[int, ...]:
@@ -49,12 +53,13 @@ class _Record:
     line: int
     raw: str
     cells: list[str]  # Only those that hold something.
+    unended_fields: int
 
     def numbers(self) -> tuple[int, ...]:
         return tuple(number for cell in self.cells if (number := whole_number(cell)) is not None)
 
 
-def find_footer(chunks: Chunks, dialect: Dialect, feed: Feed) -> Footer:
+def find_footer(chunks: Chunks, dialect: Dialect, comment_mark: str, feed: Feed) -> Footer:
     """The records are taken from the file's end, one kind after another."""
     records = list(islice(_backwards(chunks, dialect), feed.skip_footer + 3))
     trailer, skip = None, feed.skip_footer
@@ -73,7 +78,15 @@ def find_footer(chunks: Chunks, dialect: Dialect, feed: Feed) -> Footer:
         return Footer(skipped, trailer, after_trailer)
     last = records[0]
     in_doubt = feed.trailer is None and not trailer and _MAY_BE_TRAILER.fullmatch(_label(last))
-    return Footer(skipped, trailer, after_trailer, last.line, last.numbers() if in_doubt else ())
+    is_comment = bool(comment_mark) and last.raw.startswith(comment_mark)
+    unended = 0 if is_comment else last.unended_fields
+    ends_in_quotes = bool(unended) and _ends_in_quotes(chunks[len(chunks) - 1].data, dialect)
+    counts = last.numbers() if in_doubt else ()
+    return Footer(skipped, trailer, after_trailer, last.line, counts, unended, ends_in_quotes)
+
+
+def _ends_in_quotes(data: bytes, dialect: Dialect) -> bool:
+    return frame(dialect.masked(data), dialect, final=False).end < len(data)
 
 
 def _backwards(chunks: Chunks, dialect: Dialect) -> Iterator[_Record]:
@@ -83,7 +96,8 @@ def _backwards(chunks: Chunks, dialect: Dialect) -> Iterator[_Record]:
         is_comment = grid.starting_with(dialect.comment) if dialect.comment else False
         for row in np.flatnonzero(~(grid.blank() | is_comment))[::-1]:
             cells = [cell.strip() for cell in grid.row(row) if cell.strip()]
-            yield _Record(int(grid.lines[row]), grid.raw(np.array([row]))[0].as_py(), cells)
+            unended = int(grid.widths[row]) if grid.next_offsets[row] > len(chunk.data) else 0
+            yield _Record(int(grid.lines[row]), grid.raw(np.array([row]))[0].as_py(), cells, unended)
 
 
 def _label(record: _Record) -> str:

@@ -11,9 +11,10 @@ from dropload.arrays import Mask, Numbers, Slices, texts, to_mask
 from dropload.formats.csv.dialect import Dialect, unwrapped
 from dropload.formats.csv.framing import QUOTE, frame
 from dropload.formats.lines import CR, LF, line_ends
+from dropload.formats.tables.cells import Cells
 
 
-class Grid:
+class Grid(Cells):
     """The records of some whole lines. Each public array has one entry for each record.
 
     Methods take `rows`: some records' indexes, in order.

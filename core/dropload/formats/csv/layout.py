@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from dropload import limits
 from dropload.arrays import Mask, Numbers
 from dropload.checking.records import Records, record_too_long
+from dropload.errors import Refusal
 from dropload.feeds import Feed
 from dropload.formats.csv import line_kinds, widths
 from dropload.formats.csv.dialect import Dialect
@@ -20,10 +21,9 @@ from dropload.formats.csv.footer import Footer
 from dropload.formats.csv.grid import Grid
 from dropload.formats.csv.header import Header, first_records
 from dropload.formats.csv.sieve import Sieve
-from dropload.formats.layout import Chunk, Chunks, Layout, Reading
+from dropload.formats.layout import Chunk, Chunks, Conclusion, Layout, Reading
 from dropload.formats.left_out import LeftOut, Ruling
 from dropload.formats.tables import notes, second_table, suspects, totals
-from dropload.wording import listing
 
 Rulings = dict[Ruling, list[int]]  # The lines, in order.
 
@@ -31,6 +31,10 @@ _MAY_BE_A_TRAILER = Ruling(
     "The last row counts the rows above it, so it may be a trailer. If it is, set trailer in the feed, as in "
     "trailer: '^END,(\\d+)'. If it is data, set trailer: false.",
     "trailer",
+)
+_CUT_SHORT = (
+    "The file ends in the middle of a record, so it seems to be cut short, and mustn't replace other rows. "
+    "Have it sent again. If that last line is a footer, set skip_footer."
 )
 
 
@@ -196,10 +200,12 @@ class CsvLayout(Layout[CsvSeen]):
         )
         return self.dialect, self.width, rulings, second
 
-    def conclude(self, seen: Sequence[CsvSeen], feed: Feed) -> list[str]:
+    def conclude(self, seen: Sequence[CsvSeen], feed: Feed) -> Conclusion:
         header = self.header
         widths.refuse_short_header(sum((chunk.widths for chunk in seen), widths.Widths()), self.width, header)
-        remarks = [f"Ignored the extra columns {listing(header.extra)}."] if header.extra else []
+        if self._is_cut_short(feed) and feed.write.startswith("replace"):
+            raise Refusal("cut_short", _CUT_SHORT, self.footer.last_line)
+        remarks = []
         if nameless := sorted({position + 1 for chunk in seen for position in chunk.filled_nameless}):
             remarks.append(
                 f"Ignored the extra columns without a name, in fields {', '.join(map(str, nameless[:20]))}."
@@ -209,7 +215,14 @@ class CsvLayout(Layout[CsvSeen]):
                 f"Loaded line {self.total_like_last_row} as data, since no column adds up to it. "
                 "If it is a total, set skip_footer."
             )
-        return remarks
+        return Conclusion(frozenset(header.positions), header.extra, tuple(remarks))
+
+    def _is_cut_short(self, feed: Feed) -> bool:
+        """It ends without a line end, within a quoted field or within a row."""
+        footer = self.footer
+        is_no_row = any(footer.last_line in lines[-1:] for lines in self.rulings.values())
+        lacks_fields = 0 < footer.unended_fields < self.header.named and not feed.short_rows
+        return footer.ends_in_quotes or (lacks_fields and not is_no_row)
 
     def left_out(self, rows_read: int) -> LeftOut:
         footer = self.footer

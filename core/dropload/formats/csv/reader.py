@@ -31,7 +31,7 @@ def cut_csv(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | No
     text.read(header.end)
     for chunk in cut(text, size, header.dialect):
         chunks.append(chunk)
-    footer = find_footer(chunks, header.dialect, feed)
+    footer = find_footer(chunks, header.dialect, header.comment_mark, feed)
     grid = Grid(first_rows.data, header.dialect, first_rows.first_line)
     return Cut(CsvLayout.presumed(header, footer, grid, _ruler(grid, header, footer, feed), feed), first_rows)
 

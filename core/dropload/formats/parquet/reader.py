@@ -17,7 +17,7 @@ from dropload.checking.typed import fine_timestamps, shown
 from dropload.errors import Refusal
 from dropload.feeds import Feed
 from dropload.formats.headers import Matcher, check_width
-from dropload.formats.layout import Chunk, Chunks, Cut, Layout, Reading
+from dropload.formats.layout import Chunk, Chunks, Conclusion, Cut, Layout, Reading
 from dropload.formats.parquet.sizes import DECODED_PER_STORED, Gauge, damaged, row_sizes, without_dictionaries
 from dropload.formats.stream import Content
 
@@ -27,7 +27,7 @@ class ParquetLayout(Layout[None]):
     """A line is a row's number."""
 
     positions: dict[str, int]
-    notes: list[str]
+    extra: tuple[str, ...]
 
     def read(self, chunk: Chunk, feed: Feed) -> Reading[None]:
         batch = pa.ipc.open_stream(chunk.data).read_next_batch()
@@ -40,8 +40,8 @@ class ParquetLayout(Layout[None]):
         columns = {name: batch.column(position) for name, position in self.positions.items()}
         return Reading(Records(np.arange(len(batch)) + chunk.first_line, columns, raw, typed=True), None)
 
-    def conclude(self, seen: Sequence[None], feed: Feed) -> list[str]:
-        return self.notes
+    def conclude(self, seen: Sequence[None], feed: Feed) -> Conclusion:
+        return Conclusion(frozenset(self.positions), self.extra)
 
 
 def cut_parquet(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
@@ -73,7 +73,7 @@ def _cut(copy: IO[bytes], content: Content, feed: Feed, size: int, chunks: Chunk
             content.check_size(decoded // DECODED_PER_STORED)
     if row - 1 != file.metadata.num_rows:
         raise damaged(f"it has {row - 1:,} of {file.metadata.num_rows:,} rows.")
-    return Cut(ParquetLayout(mapping.positions, mapping.notes()), head)
+    return Cut(ParquetLayout(mapping.positions, tuple(mapping.extra)), head)
 
 
 def _open(copy: IO[bytes], int96_unit: str) -> pq.ParquetFile:

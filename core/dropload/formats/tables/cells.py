@@ -1,6 +1,6 @@
 """What these rules need to know of a chunk's records."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import numpy as np
 import pyarrow as pa
@@ -9,21 +9,25 @@ import pyarrow.compute as pc
 from dropload.arrays import Mask, Numbers, to_mask
 
 
-class Cells(Protocol):
+class Cells(ABC):
     """Records are given by their indexes, in order."""
 
     lines: Numbers
 
     @property
+    @abstractmethod
     def opens_blank(self) -> Mask:
         """The records whose first cell may be empty."""
 
+    @abstractmethod
     def holding(self, words: str) -> Numbers:
         """The records that hold a match of this RE2 expression."""
 
+    @abstractmethod
     def cells(self, rows: Numbers) -> pa.ListArray:
         """As trimmed text."""
 
+    @abstractmethod
     def column(self, position: int, rows: Numbers) -> pa.Array: ...
 
 

@@ -1,0 +1,90 @@
+"""What an edit to the feeds means for the rows that stand: a feed renamed, or a `match` moved."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from dropload.commit.history import outcomes
+from dropload.commit.ledger import Ledger
+from dropload.commit.schema import typed_name
+from dropload.errors import FeedError
+from dropload.feeds import Feed
+from dropload.feeds.folder import Catalog
+from dropload.loads import Outcome
+from dropload.seams import Session
+
+
+def is_edited(feed: Feed, history: Sequence[Outcome]) -> bool:
+    """Since the last commit that worked with it. A new feed counts too."""
+    return next((o.feed_hash for o in reversed(history) if o.status != "failed"), None) != feed.hash
+
+
+def former_feeds(
+    session: Session, feed: Feed, history: Sequence[Outcome], catalog: Catalog | None
+) -> list[str]:
+    """The other feeds that have loaded names which this one matches. Raises FeedError if it was one of them.
+
+    Finding them takes all of `_loads`, so that is done once after each edit, and the outcomes carry it on.
+    """
+    if not is_edited(feed, history):
+        return (next(o.former_feeds for o in reversed(history) if o.status != "failed") or "").split()
+    names = defaultdict(list)
+    sql = "SELECT DISTINCT feed, source_file FROM `_loads` WHERE feed != @feed AND status = 'loaded'"
+    for row in session.select(sql, {"feed": feed.name}):
+        names[row["feed"]].append(row["source_file"])
+    former = [
+        other for other, own in names.items() if _same_table(other, feed) or any(map(feed.matches, own))
+    ]
+    if all(outcome.status == "failed" for outcome in history):
+        for other in former:
+            is_gone = catalog is not None and other not in (*catalog.feeds, *catalog.broken)
+            if is_gone or _same_table(other, feed):
+                _refuse_if_renamed(session, other, feed)
+    return sorted(other for other in former if session.fields_of(other))
+
+
+def _same_table(other: str, feed: Feed) -> bool:
+    return other.lower() == feed.name.lower()
+
+
+def _refuse_if_renamed(session: Session, old: str, feed: Feed) -> None:
+    """Under a new name a feed has no history, so it would strand its rows, or load its files again."""
+    new, has_old_table = feed.name, bool(session.fields_of(old))
+    has_own_rows = session.fields_of(new) and any(session.select(f"SELECT 1 AS one FROM `{new}` LIMIT 1", {}))
+    if not has_old_table and not has_own_rows:
+        return  # The old table was set aside, so this is a fresh start.
+    last = next(session.select("SELECT MAX(seq) AS seq FROM `_loads` WHERE feed = @old", {"old": old}))["seq"]
+    tables = [(old, new), (f"_deleted_{old}", f"_deleted_{new}")]
+    steps = [
+        *(
+            f"ALTER TABLE {typed_name(before, session)} RENAME TO {typed_name(after, session)}"
+            for before, after in tables
+            if session.fields_of(before) and not session.fields_of(after)
+        ),
+        f"UPDATE _loads SET seq = seq + {last} WHERE feed = '{new}'",
+        *(f"UPDATE {table} SET feed = '{new}' WHERE feed = '{old}'" for table in ("_loads", "_rejects")),
+    ]
+    if has_old_table and session.fields_of(new) and not _same_table(old, feed):
+        columns = ", ".join(typed_name(field.name, session) for field in session.fields_of(old))
+        source, target = typed_name(old, session), typed_name(new, session)
+        steps[:0] = f"INSERT INTO {target} ({columns}) SELECT {columns} FROM {source}", f"DROP TABLE {source}"
+    raise FeedError(
+        f"{new}.yaml takes the files of the feed {old}, which is gone. Give the file its old name back. Or, "
+        f"to start afresh, rename the table {old} to something else. Or, to rename the feed with all of its "
+        "rows "
+        "and history, run this in the warehouse:" + "".join(f"\n  {step};" for step in steps)
+    )
+
+
+def standing_elsewhere(
+    session: Session, feed: Feed, former: Sequence[str], names: set[str], catalog: Catalog | None
+) -> list[Outcome]:
+    """Former feeds' loads that stand under these names, where the name has passed from them to this feed."""
+    found: list[Outcome] = []
+    for name in former if catalog else ():
+        other = catalog.feeds.get(name) if catalog else None
+        moved = {file for file in names if feed.matches(file) and not (other and other.matches(file))}
+        if moved:
+            where = "feed = @feed AND (source_file IN UNNEST(@names) OR replaces = '*') ORDER BY seq"
+            ledger = Ledger(outcomes(session, where, feed=name, names=sorted(moved)), other or feed)
+            found += (load for load in ledger.standing.values() if load.source_file in moved)
+    return found

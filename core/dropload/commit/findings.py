@@ -1,0 +1,44 @@
+"""What reading a delivery found, before the warehouse has its say."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from dropload.errors import LoadError
+from dropload.feeds import Feed
+from dropload.loads import Load, Status
+
+
+@dataclass(frozen=True)
+class Findings:
+    load: Load
+    status: Status
+    reason: str | None = None
+    message: str | None = None
+    rows_read: int = 0
+    rows_loaded: int = 0
+    rows_rejected: int = 0
+    rows_skipped: int = 0
+    content_hash: str | None = None
+    content_size: int | None = None
+    absent_columns: frozenset[str] = frozenset()  # Declared, but not in the file.
+    extra_columns: tuple[str, ...] = ()  # In the file, but not declared.
+    staged: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Parquet addresses, by table.
+    job: str | None = None
+
+    @classmethod
+    def of_error(cls, load: Load, error: LoadError) -> Self:
+        return cls(load, "refused" if error.status == "refused" else "failed", error.reason, str(error))
+
+    @classmethod
+    def without_rows(cls, load: Load, feed: Feed, note: str | None = None) -> Self:
+        if feed.min_rows:
+            return cls(
+                load, "refused", "too_few_rows", f"The file has no rows, and min_rows is {feed.min_rows}."
+            )
+        return cls(load, "empty", message=note)
+
+    @classmethod
+    def of_undo(cls, load: Load) -> Self:
+        """An undo reads nothing."""
+        return cls(load, "undone")

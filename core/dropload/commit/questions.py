@@ -1,0 +1,82 @@
+"""What `decide` may need to know besides `_loads`. It asks, and is run again with the answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from dropload.commit.findings import Findings
+from dropload.errors import PermanentError
+from dropload.loads import Delivery, Load
+
+Answer = TypeVar("Answer")
+
+
+class Question(Generic[Answer]):
+    """Each kind is frozen, so that its answer can be looked up."""
+
+
+@dataclass(frozen=True)
+class PathValues(Question[dict[str, str] | None]):
+    """What does `from_path` take from this name? None if it doesn't fit."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Beginnings(Question[frozenset[str]]):
+    """With which of these contents, each a size and a hash, does this delivery begin? Their hashes."""
+
+    delivery: Delivery
+    contents: frozenset[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Reread(Question[Findings]):
+    """What does an earlier delivery hold, by today's feed?"""
+
+    load: Load
+
+
+@dataclass(frozen=True)
+class Score:
+    won: int = 0  # The load's rows that no newer one keeps out.
+    replaced_rows: int = 0  # Under replace_group: the rows that those take the place of,
+    replaced_loads: tuple[str, ...] = ()  # and their loads.
+    lost_keys: int = 0  # For a replay: its earlier rows whose key it no longer has.
+
+
+@dataclass(frozen=True)
+class Contest(Question[Mapping[str, Score]]):
+    """Key by key, how do these loads fare against the stored rows and each other? By load id."""
+
+    contenders: tuple[str, ...]
+    addresses: tuple[str, ...]  # Their staged rows.
+    order: tuple[str, ...]  # They, and the stored loads that are newer than one of them, oldest first.
+    leaving: tuple[str, ...]  # The stored loads that are being replayed or undone.
+    is_replay: bool = False
+
+
+class Facts:
+    """The answers so far. A question without one is noted, and its default stands in."""
+
+    def __init__(self, answers: Mapping[Question[Any], Any]) -> None:
+        self._answers = answers
+        self.open: dict[Question[Any], None] = {}
+
+    def ask(self, question: Question[Answer], default: Answer) -> Answer:
+        if question not in self._answers:
+            self.open[question] = None
+        answer: Answer = self._answers.get(question, default)
+        return answer
+
+
+class Files(ABC):
+    """Answers the questions that take reading a file. Only a job can."""
+
+    @abstractmethod
+    def answer(self, question: Question[Any]) -> Any: ...
+
+
+class JobNeeded(PermanentError):
+    """The commit must read a file, and was given no way to."""

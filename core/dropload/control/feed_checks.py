@@ -1,0 +1,40 @@
+"""Whether a feed can load anything: it must be readable, and fit its tables and its history."""
+
+from dropload.commit import edits, schema
+from dropload.commit.history import outcomes
+from dropload.errors import FeedError
+from dropload.feeds import Feed
+from dropload.feeds.folder import Catalog
+from dropload.places import Place
+from dropload.seams import Session
+
+
+def why_unusable(place: Place, catalog: Catalog, name: str) -> str | None:
+    """It changes nothing."""
+    if name not in catalog.feeds:
+        return catalog.broken[name].error if name in catalog.broken else None
+    with place.warehouse.session() as session:
+        try:
+            _check_history(session, catalog.feeds[name], catalog)
+            schema.needed_alterations(session, catalog.feeds[name], is_current=True)
+        except FeedError as error:
+            return str(error)
+    return None
+
+
+def prepare_tables(place: Place, catalog: Catalog, names: set[str]) -> dict[str, FeedError]:
+    """Meet a feed that doesn't fit now, before any work is done. Returns those that don't."""
+    errors = {}
+    with place.warehouse.session(write=True) as session:
+        for name in sorted(names):
+            try:
+                _check_history(session, catalog.pick(name), catalog)
+                schema.prepare(session, catalog.pick(name), is_current=True)
+            except FeedError as error:
+                errors[name] = error
+    return errors
+
+
+def _check_history(session: Session, feed: Feed, catalog: Catalog) -> None:
+    if not outcomes(session, "feed = @feed AND status != 'failed' LIMIT 1", feed=feed.name):
+        edits.former_feeds(session, feed, [], catalog)

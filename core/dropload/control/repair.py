@@ -1,0 +1,122 @@
+"""What an operator asks for: replay, undo and backfill. Each gives the loads to write tickets for."""
+
+from dataclasses import dataclass, field
+
+from dropload.commit.history import outcomes
+from dropload.commit.ledger import Ledger
+from dropload.commit.undo import CannotUndo, restored_by_undoing
+from dropload.control.reconcile import unloaded
+from dropload.control.routing import NoFeed, load_for, route, routing_catalog
+from dropload.errors import UsageError
+from dropload.feeds import Feed
+from dropload.loads import FAULTY, Load, Outcome, StoredObject, delivery_id_in
+from dropload.places import Place
+
+
+@dataclass(frozen=True)
+class Request:
+    loads: list[Load] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # On what is left as it is.
+
+
+def _history_of(place: Place, load_id: str) -> tuple[str, list[Outcome]]:
+    """The load's feed, and every outcome of its delivery in any feed, oldest first."""
+    with place.warehouse.session() as session:
+        rows = outcomes(session, "delivery_id = @id ORDER BY recorded_at, seq", id=delivery_id_in(load_id))
+    feeds = [row.feed for row in rows if row.load_id == load_id]
+    if not feeds:
+        raise UsageError(f"No load has the id {load_id!r}. `dropload status` shows the ids.")
+    return feeds[-1], rows
+
+
+def _ledger(place: Place, feed: Feed) -> Ledger:
+    with place.warehouse.session() as session:
+        return Ledger(outcomes(session, "feed = @feed ORDER BY seq", feed=feed.name), feed)
+
+
+def _after(latest: Outcome, feed: Feed, **keys: bool) -> Load:
+    return load_for(latest.delivery, feed).model_copy(update={"after": latest.seq, **keys})
+
+
+def replay(place: Place, load_id: str, force: bool) -> Request:
+    name, rows = _history_of(place, load_id)
+    own = [row for row in rows if row.feed == name]
+    if successor := _successor(place, own):
+        theirs = [row for row in rows if row.feed == successor.name]
+        first = load_for(own[0].delivery, successor).model_copy(update={"force": force})
+        return Request([_after(theirs[-1], successor, force=force) if theirs else first])
+    return Request([_after(own[-1], place.catalog().pick(name), force=force)])
+
+
+def _successor(place: Place, own: list[Outcome]) -> Feed | None:
+    """The feed that now takes a file which has no rows in its old one."""
+    catalog, latest = place.catalog(), own[-1]
+    has_rows = [row.status for row in own if row.status in ("loaded", "undone")][-1:] == ["loaded"]
+    takers = route(latest.source_file, catalog)
+    if has_rows or isinstance(takers, NoFeed) or len(takers) > 1 or takers[0].name == latest.feed:
+        return None
+    # A file that `run --feed` gave to a feed has no successor, unless that feed has been edited since.
+    old = catalog.feeds.get(latest.feed)
+    return takers[0] if old is None or old.hash != latest.feed_hash else None
+
+
+def replay_faulty(place: Place, name: str, force: bool) -> Request:
+    """A feed's refused and failed files, but for those that their sender has since corrected."""
+    feed = place.catalog().pick(name)
+    ledger, request = _ledger(place, feed), Request()
+    for own in sorted(ledger.outcomes.values(), key=lambda own: own[-1].seq):
+        latest = own[-1]
+        if latest.status not in FAULTY or latest.load_id.endswith("-undo"):
+            continue
+        later = [v for v in ledger.versions(latest.source_file) if ledger.rank(v) > ledger.rank(latest)]
+        is_files_fault = latest.status == "refused" or latest.reason == "transform"
+        if later and is_files_fault and latest.delivery_id not in ledger.standing:
+            request.notes.append(
+                f"Passed over {latest.source_file}, since a later version of it came ({later[-1].load_id}). "
+                f"If it holds other rows than that one, run: dropload replay {latest.load_id}"
+            )
+        else:
+            successor = _successor(place, own)
+            request.loads.append(
+                load_for(latest.delivery, successor) if successor else _after(latest, feed, force=force)
+            )
+    return request
+
+
+def undo(place: Place, load_id: str) -> Request:
+    """Refuses at once what the commit would refuse."""
+    name, rows = _history_of(place, load_id)
+    feed, latest = place.catalog().pick(name), [row for row in rows if row.feed == name][-1]
+    ledger = _ledger(place, feed)
+    if (standing := ledger.standing.get(latest.delivery_id)) is None:
+        if newer := ledger.successor(latest.delivery_id):
+            return Request(
+                notes=[f"Nothing to undo: a newer version replaced these rows. Its load is {newer.load_id}."]
+            )
+        return Request(
+            notes=[f"Nothing to undo: {latest.source_file} has no rows in {name}. It is {latest.status}."]
+        )
+    for earlier in restored_by_undoing(standing, ledger):
+        if not all(map(place.store.exists, earlier.delivery.objects)):
+            raise CannotUndo(
+                f"That would bring back the version of {earlier.source_file} that {earlier.load_id} loaded, "
+                "but it is no longer kept. Nothing was changed. Upload a file with the right rows instead."
+            )
+    return Request([_after(latest, feed, undo=True)])
+
+
+def never_loaded(place: Place, prefix: str, only: str | None) -> list[tuple[StoredObject, Feed]]:
+    """For a backfill: each object without an outcome, replaced versions too, with a feed that takes it."""
+    catalog = routing_catalog(place)
+    wanted = {catalog.pick(only).name} if only else set(catalog.feeds)
+    routed = (
+        (stored, route(stored.name, catalog))
+        for stored in unloaded(place, place.store.objects(prefix, old=True))
+    )
+    return [
+        (stored, feed)
+        for stored, takers in routed
+        if not isinstance(takers, NoFeed)
+        for feed in takers
+        if feed.name in wanted
+    ]

@@ -1,0 +1,71 @@
+"""Where each open ticket stands."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache, partial
+
+from dropload.commit.history import outcomes_of
+from dropload.control.feed_checks import why_unusable
+from dropload.control.tickets import Ticket
+from dropload.feeds.folder import Catalog
+from dropload.loads import Outcome
+from dropload.places import Place
+
+
+class TicketState(StrEnum):
+    RUNNING = "running"  # Its job is at work.
+    ANSWERED = "answered"  # It has its outcome, and only needs closing.
+    BLOCKED = "blocked"  # Its feed is broken, or doesn't fit its table. It waits until that is mended.
+    READY = "ready"  # It needs a job.
+    JOBLESS = "jobless"  # Its outcome can be recorded without one, or it has had its last.
+
+
+@dataclass(frozen=True)
+class Standing:
+    ticket: Ticket
+    state: TicketState
+    answer: Outcome | None
+    blocker: str | None  # What is wrong with its feed.
+
+
+def state_of(
+    ticket: Ticket, is_running: bool, answer: Outcome | None, blocker: str | None, has_feed: bool
+) -> TicketState:
+    if is_running:
+        return TicketState.RUNNING
+    if answer and not (_may_be_mended(answer) and has_feed and ticket.needs_job):
+        return TicketState.ANSWERED
+    if blocker:
+        return TicketState.BLOCKED
+    return TicketState.READY if ticket.needs_job and has_feed else TicketState.JOBLESS
+
+
+def _may_be_mended(answer: Outcome) -> bool:
+    """The file is fine, so it is tried again as soon as its feed fits."""
+    return (answer.status, answer.reason) == ("failed", "schema")
+
+
+def standings(place: Place, tickets: Iterable[Ticket], catalog: Catalog) -> list[Standing]:
+    tickets = list(tickets)
+    # Jobs first and `_loads` second, so that a job which commits in between isn't taken for dead.
+    running = {job for job in {ticket.job for ticket in tickets} if job and place.launcher.is_running(job)}
+    outcomes = outcomes_of(place.warehouse, (t.load.delivery for t in tickets if t.job not in running))
+    unusable = cache(partial(why_unusable, place, catalog))
+    found = []
+    for ticket in tickets:
+        load = ticket.load
+        answer = load.answer(outcomes.get(load.delivery.id, ()))
+        # A feed's tables are looked at only once a job has found fault with them.
+        blocker = (
+            unusable(load.feed)
+            if load.feed in catalog.broken or (answer and _may_be_mended(answer))
+            else None
+        )
+        has_feed = load.feed in catalog.feeds or load.feed in catalog.broken
+        found.append(
+            Standing(
+                ticket, state_of(ticket, ticket.job in running, answer, blocker, has_feed), answer, blocker
+            )
+        )
+    return found

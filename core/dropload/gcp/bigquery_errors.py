@@ -1,0 +1,40 @@
+"""Tells BigQuery's transient errors from its lasting ones."""
+
+from google.api_core.exceptions import BadRequest, Forbidden, NotFound
+
+from dropload.errors import TransientError, WarehouseError
+
+STALE = "dropload: another commit came first"
+# A lost race and some limits come as a plain 400, which only its words tell from a wrong query.
+_TRANSIENT_WORDS = (
+    STALE,
+    "concurrent update",
+    "exceeded rate limits",
+    "too many dml statements",
+    "retrying the job may solve the problem",
+)
+_TRANSIENT_REASONS = {
+    *("backendError", "internalError", "jobBackendError", "jobInternalError"),
+    *("rateLimitExceeded", "jobRateLimitExceeded"),
+}
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether the same call may work in a moment: after a lost race, a rate limit or a server's fault."""
+    if _reasons(error) & _TRANSIENT_REASONS or any(words in str(error).lower() for words in _TRANSIENT_WORDS):
+        return True
+    return not isinstance(error, BadRequest | Forbidden | NotFound)
+
+
+def translated(error: Exception) -> TransientError | WarehouseError:
+    # A quota comes back within a day, so the file should wait for it and not fail.
+    kind = TransientError if is_transient(error) or "quotaExceeded" in _reasons(error) else WarehouseError
+    return kind(f"BigQuery: {first_line(error)}")
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
+
+
+def _reasons(error: BaseException) -> set[str]:
+    return {detail.get("reason") for detail in getattr(error, "errors", ())}

@@ -1,0 +1,16 @@
+"""Files are written whole before they take their names."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def drafted(scratch: Path) -> Iterator[Path]:
+    scratch.mkdir(parents=True, exist_ok=True)
+    draft = scratch / uuid.uuid4().hex
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,18 @@
+"""Many round trips to a bucket at once."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def in_parallel(work: Callable[[T], R], items: Iterable[T], deadline: float = float("inf")) -> Iterator[R]:
+    """The results come in order. Items that aren't reached by the deadline are left."""
+    remaining = iter(items)
+    with ThreadPoolExecutor(8) as pool:
+        while time.monotonic() < deadline and (page := list(islice(remaining, 200))):
+            yield from pool.map(work, page)

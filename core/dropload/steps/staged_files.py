@@ -1,0 +1,38 @@
+"""The Parquet files from which the warehouse loads. Each row names its load, so loads can share a job."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dropload.errors import TransientError
+from dropload.seams import Store
+from dropload.steps.chunks import fresh_key
+from dropload.tables import Table, lineage_of, staged_fields
+
+
+def write_staged(rows: pa.Table, table: Table, lineage: tuple[str, str], folder: str, store: Store) -> str:
+    """`lineage` is the load's id and the file's name. Returns the key."""
+    first = pa.array(np.zeros(len(rows), np.int8))
+    for name, value in zip(lineage_of(table), lineage, strict=True):
+        rows = rows.append_column(name, pa.DictionaryArray.from_arrays(first, [value], safe=False))
+    sink = pa.BufferOutputStream()
+    # The file is read once and deleted: compressing it would cost more than all the checks do.
+    pq.write_table(
+        rows.select([field.name for field in staged_fields(table)]),
+        sink,
+        compression="none",
+        use_dictionary=list(lineage_of(table)),
+        write_statistics=False,
+        store_schema=False,
+        write_batch_size=65_536,
+        write_time_adjusted_to_utc=True,  # The only TIME that BigQuery lists.
+    )
+    key = fresh_key(folder, ".parquet")
+    store.put(key, sink.getvalue().to_pybytes())
+    return key
+
+
+def read_staged(key: str, store: Store) -> pa.Table:
+    if (data := store.get(key)) is None:
+        raise TransientError(f"The staged file {key} is gone.")
+    return pq.ParquetFile(pa.BufferReader(data)).read()

@@ -1,0 +1,65 @@
+"""Everything that was staged for one load."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from dropload.errors import TransientError
+from dropload.feeds import Feed
+from dropload.loads import Load
+from dropload.seams import Store
+from dropload.steps.plan import Plan, plan_load
+from dropload.steps.review import StagedMember
+from dropload.steps.stage import StagedChunk, stage_chunk
+from dropload.steps.summaries import StagedSummary, Summarised, summarise_staged
+
+
+@dataclass(frozen=True)
+class StagedLoad:
+    plan: Plan
+    members: list[StagedMember]
+    summaries: list[StagedSummary]
+
+    @classmethod
+    def gathered(cls, plan: Plan, chunks: Iterable[StagedChunk], summaries: list[StagedSummary]) -> Self:
+        by_member = defaultdict(list)
+        for chunk in sorted(chunks, key=lambda chunk: chunk.address.first_line):
+            by_member[chunk.member].append(chunk)
+        return cls(
+            plan, [StagedMember(member, by_member[member.number]) for member in plan.members], summaries
+        )
+
+    @property
+    def chunks(self) -> list[StagedChunk]:
+        return [chunk for member in self.members for chunk in member.chunks]
+
+    def keys(self, table: str) -> list[str]:
+        files = [chunk.files for chunk in self.chunks] + [summary.files for summary in self.summaries]
+        return [staged[table] for staged in files if table in staged]
+
+    def check_whole(self) -> None:
+        """A runner that lost an element must not have half a file committed."""
+        expected = sum(member.plan.chunk_count for member in self.members)
+        summaries = (
+            len(self.plan.feed.summaries)
+            if any(chunk.kept and not chunk.error for chunk in self.chunks)
+            else 0
+        )
+        if (len(self.chunks), len(self.summaries)) != (expected, summaries):
+            raise TransientError(
+                f"The runner gathered {len(self.chunks)} of {expected} chunks, or lost a summary."
+            )
+
+    def summarised_again(self, store: Store) -> Self:
+        plan = self.plan
+        load = Summarised(plan.feed, plan.load.id, plan.load.delivery.name, plan.folder)
+        return replace(self, summaries=summarise_staged(load, self.keys(plan.feed.name), store))
+
+
+def stage_load(load: Load, feed: Feed, store: Store, transforms: Path, chunk_bytes: int) -> StagedLoad:
+    """What the graph spreads over its workers, one chunk after another."""
+    plan, work = plan_load(load, feed, store, chunk_bytes)
+    chunks = [stage_chunk(member, address, store, transforms)[0] for member, address in work]
+    return StagedLoad.gathered(plan, chunks, []).summarised_again(store)

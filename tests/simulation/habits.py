@@ -1,0 +1,171 @@
+"""Seeded histories of partners' and operators' habits, through the real steps and SQL.
+
+The real commit takes its files in batches, and the model takes them one by one.
+
+python -m tests.simulation.habits [SEEDS [FIRST]]
+"""
+
+import sys
+import tempfile
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from random import Random
+from unittest.mock import patch
+
+import duckdb
+
+from dropload import limits
+from dropload.loads import Load
+from dropload.local.duckdb import DuckDbSession
+from dropload.tables import LOADS, REJECTS
+from tests.harness import Bucket
+from tests.simulation.habits_model import KEYED, SHRINK_ROWS, File, Model
+from tests.support import Project, columns
+
+NAMES = {
+    "t/x.csv": None,
+    "t/x (1).csv": None,
+    "t/2024-03-01.csv": date(2024, 3, 1),
+    "t/20240302.csv": date(2024, 3, 2),
+}
+COLUMNS = columns(
+    k="string", v="int64", at="int64", op="string", note={"type": "string", "may_be_absent": True}
+)
+SUMMARIES = [{"table": "s", "group_by": "k", "columns": [{"name": "v", "type": "int64", "sum": "v"}]}]
+WHOLE_FILES = ["append", "replace_file", "replace_table"]
+FEEDS = [
+    *({"write": write} for write in WHOLE_FILES),
+    {"write": "replace_group", "key": "k"},
+    {"write": "upsert", "key": "k"},
+    {"write": "upsert", "key": "k", "row_order": "at", "delete_when": {"op": "D"}},
+]
+
+
+class InMemory:
+    """DuckDB without a file, since opening and closing one would take most of the time."""
+
+    def __init__(self):
+        self._session = DuckDbSession(duckdb.connect(config={"threads": 1}))
+        for table in LOADS, REJECTS:
+            self._session.alter(table, [], [])
+
+    @contextmanager
+    def session(self, *, write=False):
+        yield self._session
+
+    def rows(self, sql):
+        return sorted(self._session.connection.execute(sql).fetchall())
+
+
+class History:
+    def __init__(self, seed, folder):
+        self.random, self.project = Random(seed), Project(folder)
+        self.warehouse = self.project.place.warehouse = InMemory()
+        self.bucket = Bucket(self.project)
+        self.model = Model(dict(self.random.choice(FEEDS)))
+        self.files, self.waiting, self.has_summary = [], [], False
+        self.toggle_summary()
+
+    def run(self):
+        acts = [self.commit] * 3 + [self.undo, self.replay, self.change_mode, self.toggle_summary]
+        for _ in range(self.random.randint(2, 5)):
+            self.random.choice(acts)()
+        self.commit(everything=True)
+
+    def upload(self):
+        """Often the same bytes as an earlier file's, or those and more."""
+        random, earlier = self.random, self.random.choice(self.files) if self.files else None
+        name = earlier.name if earlier and random.random() < 0.5 else random.choice(list(NAMES))
+        rows = list(earlier.rows) if earlier and random.random() < 0.6 else []
+        has_note = "note" in rows[0] if rows else random.random() < 0.7
+        for _ in range(random.choice([0, 0, 1] if rows else [1, 2, 4])):
+            row = {
+                "k": random.choice("abc"),
+                "v": random.randrange(99),
+                "at": random.randrange(3),
+                "op": random.choice("UUD"),
+            }
+            rows.append(row | ({"note": random.choice(["", "p", "q"])} if has_note else {}))
+        data = "".join(
+            ",".join(map(str, cells)) + "\n" for cells in [rows[0], *(row.values() for row in rows)]
+        )
+        file = File(name, NAMES[name], len(self.files), rows, data)
+        file.delivery = self.bucket.upload(
+            name, data, datetime(2024, 3, 10, tzinfo=UTC) + timedelta(minutes=file.number)
+        )
+        self.files.append(file)
+        self.waiting.append(file)
+
+    def commit(self, everything=False):
+        for _ in range(self.random.randint(1, 3)):
+            self.upload()
+        count = len(self.waiting) if everything else self.random.randint(1, len(self.waiting))
+        batch = sorted(self.random.sample(self.waiting, count), key=lambda file: file.rank)
+        self.waiting = [file for file in self.waiting if file not in batch]
+        outcomes = self.project.job(
+            [Load(delivery=file.delivery, feed="t") for file in self.random.sample(batch, count)]
+        )
+        assert [(o.status, o.rows_loaded) for o in outcomes] == [self.model.commit(file) for file in batch]
+        self.check()
+
+    def request(self, file, **keys):
+        [(seq,)] = self.warehouse.rows(
+            f"SELECT MAX(seq) FROM _loads WHERE delivery_id = '{file.delivery.id}'"
+        )
+        return self.project.carry_out(Load(delivery=file.delivery, feed="t", after=seq, **keys))
+
+    def undo(self):
+        for file in self.random.sample(self.model.standing(), bool(self.model.standing())):
+            if self.model.feed["write"] != "upsert":
+                self.model.undo(file)
+            assert self.request(file, undo=True).status == ("undone" if file.state == "undone" else "refused")
+            self.check()
+
+    def replay(self):
+        """Of a file whose rows stand: it changes nothing."""
+        for file in self.random.sample(self.model.standing(), bool(self.model.standing())):
+            assert self.request(file).status == "loaded"
+            self.check()
+
+    def change_mode(self):
+        if self.model.feed["write"] not in KEYED:
+            self.model.feed["write"] = self.random.choice(WHOLE_FILES)
+            self.write_feed()
+
+    def toggle_summary(self):
+        self.has_summary = not self.has_summary and self.model.feed["write"] != "upsert"
+        self.write_feed()
+
+    def write_feed(self):
+        self.project.add_feed(
+            columns=COLUMNS, summaries=SUMMARIES if self.has_summary else [], **self.model.feed
+        )
+
+    def check(self):
+        assert (
+            self.warehouse.rows("SELECT k, v, COALESCE(note, ''), _source_file FROM t") == self.model.rows()
+        )
+        if self.has_summary:
+            sums = "SELECT _load_id, k, SUM(v) FROM t GROUP BY ALL"
+            assert self.warehouse.rows("SELECT _load_id, k, v FROM s") == self.warehouse.rows(sums)
+
+
+def simulate(seed):
+    with tempfile.TemporaryDirectory() as folder, patch.object(limits, "SHRINK_ROWS", SHRINK_ROWS):
+        History(seed, Path(folder)).run()
+
+
+if __name__ == "__main__":
+    seeds = int(sys.argv[1]) if sys.argv[1:] else 10_000
+    first = int(sys.argv[2]) if sys.argv[2:] else 0
+    failed = []
+    for seed in range(first, first + seeds):
+        try:
+            simulate(seed)
+        except AssertionError:
+            failed.append(seed)
+        print(f"{seed - first + 1:,} of {seeds:,} seeds, {len(failed)} failed", end="\r", file=sys.stderr)
+    sys.exit(
+        f"These seeds failed: {failed}" if failed else print(f"All {seeds:,} histories equal the model.")
+    )
