@@ -4,7 +4,6 @@ Usage: smoke.py DROPLOAD_PROGRAM DEPLOYMENT_JSON, from the repository's root.
 """
 
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -28,12 +27,12 @@ def smoke(program: str, *place: str) -> None:
     def count(table: str, column: str, load_id: str) -> int:
         return int(query(f"SELECT COUNT(*) AS n FROM {table} WHERE {column} = '{load_id}'")[0]["n"])
 
-    # The same bytes under a name that was used before would be a duplicate.
     name = f"smoke-{uuid.uuid4().hex}.csv"
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, SAMPLE.parent.name, name)
         file.parent.mkdir()
-        shutil.copyfile(SAMPLE, file)
+        # Its name serves as a title, since bytes that are loaded already would be a duplicate.
+        file.write_bytes(f"{name}\n".encode() + SAMPLE.read_bytes())
         dropload("run", str(file))
 
     loads = query(f"SELECT load_id FROM _loads WHERE status = 'loaded' AND source_file LIKE '%/{name}'")
