@@ -109,3 +109,9 @@ def test_no_beam_is_imported(project, command):
     done = subprocess.run(arguments, cwd=project.folder, capture_output=True, text=True, check=True)
     assert "pyarrow" in done.stderr
     assert "apache_beam" not in done.stderr
+
+
+def test_draft_passes_over_a_comment_and_doubts_a_shortened_code(project):
+    types, done = draft(project, project.write("in/a.csv", "# made today, by hand\nid,code\n1,6.2134E+17\n"))
+    assert list(types) == ["id", "code"]
+    assert "last digits" in done.stdout

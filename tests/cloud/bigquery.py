@@ -20,6 +20,7 @@ class BigQuery(Service):
         super().__init__()
         self._emulator, self._storage = emulator, storage_emulator
         self._job_faults, self._failed_jobs = [], {}
+        self.is_strict = True
 
     def fail_jobs(self, pattern, reason, message, times=1):
         """The next jobs whose request matches are accepted, and then end with this error."""
@@ -30,7 +31,7 @@ class BigQuery(Service):
             return Reply.of(failed)
         if request.method == "POST" and request.path.endswith(("/jobs", "/queries")):
             body = json.loads(request.body)
-            for fault in self._forbidden(body, len(request.body)):
+            for fault in self._forbidden(body, len(request.body)) if self.is_strict else ():
                 return Reply.error(400, f"BigQuery forbids {fault}.", "invalidQuery")
             for fault in (fault for fault in self._job_faults if re.search(fault[0], request.body)):
                 self._job_faults.remove(fault)

@@ -64,6 +64,7 @@ def test_old_rows_read_the_same_and_old_loads_still_count(anywhere, release):
     anywhere.add_feed("u", columns=PAIRS, write="replace_file")
     if in_cloud := isinstance(anywhere, Deployment):
         with_loads_of_version_1(anywhere, release)
+        anywhere.bigquery.is_strict = False  # The release sends NULL parameters.
     environment = anywhere.environment | anywhere.variables
     paths = [release / "core", release / "function", environment.get("PYTHONPATH", "")]
     environment["PYTHONPATH"] = ":".join(map(str, filter(None, paths)))
@@ -73,6 +74,7 @@ def test_old_rows_read_the_same_and_old_loads_still_count(anywhere, release):
     before = [anywhere.rows(sql) for sql in tables]
     assert {row[-1] for row in before[-1]} == {1}
     if in_cloud:
+        anywhere.bigquery.is_strict = True
         anywhere.apply()  # As `make deploy` does.
     assert [feed["rows_loaded"] for feed in anywhere.json("status")["feeds"]] == [2, 2]
     assert "t/open.csv -> t: loaded" in anywhere.dropload("sweep").stdout

@@ -50,7 +50,8 @@ def _csv_headers(head: bytes) -> Headers:
     best: tuple[tuple[bool, int, int], list[list[str]]] = (False, 0, 0), []
     for dialect in dialects:
         grid = Grid(head[skipped:], dialect)
-        indexes = np.flatnonzero(~grid.blank() & ~grid.malformed)[: limits.HEAD_ROWS].tolist()
+        is_comment = grid.starting_with("# ") | grid.starting_with("// ")
+        indexes = np.flatnonzero(~(grid.blank() | grid.malformed | is_comment))[: limits.HEAD_ROWS].tolist()
         if indexes and not is_quoted_as_its_dialect(grid, indexes[0]):
             continue
         rows = [[cell.strip() for cell in grid.row(index)] for index in indexes]

@@ -22,6 +22,7 @@ _CANDIDATES: tuple[ColumnType, ...] = ("numeric", "float64", "bool", "date", "da
 _NULL_WORDS = pa.array(["N/A", "n/a", "NA", "#N/A", "NULL", "null", "None", "NaN", "-", "\\N"])
 _NO_VALUE = "No value to tell its type by."
 _CODE = r"^(0[0-9]+$|0[0-9]+[- ]|\+[0-9 ]{7,}$|[0-9]{20,}$|[0-9]+E[0-9]+$)"
+_CUT_CODE = r"^[0-9][.,][0-9]{1,5}E\+(1[1-9]|2[0-9])$"
 
 
 @dataclass
@@ -108,6 +109,8 @@ def _confirm(guess: Guess, records: Records, feed: Feed, notation: Notation) -> 
     if guess.type in NUMBERS and len(codes := text.filter(pc.match_substring_regex(text, _CODE))):
         guess.keep_as_text(f"Text, since {codes[0].as_py()!r} is a code that a number would change.")
         return
+    if guess.type == "float64" and len(codes := text.filter(pc.match_substring_regex(text, _CUT_CODE))):
+        guess.note = f"{codes[0].as_py()!r} may be a long code whose last digits a spreadsheet has dropped."
     parsed, _ = _check(records, guess.column(), feed, notation)
     for fault in parsed.faults:
         if fault.rows.any():

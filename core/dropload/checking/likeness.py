@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dropload.arrays import Mask
+from dropload.arrays import Mask, to_mask
 from dropload.checking.columns import is_missing, parse, trimmed
 from dropload.checking.parsed import Notation
 from dropload.checking.shapes import narrowed
 from dropload.feeds import Feed
 
 ANY_NOTATION = (Notation(".", currency=None, day_first=False), Notation(",", currency=None, day_first=True))
+_NO_VALUE = r"(?i)^(#?n/?a|null|none|nan|unknown|tb[acd]|[-?])$"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Likeness:
 
     has_value: Mask
     has_fault: Mask
+    has_word: Mask  # A fault other than the usual marks for no value.
 
     @property
     def like_a_row(self) -> Mask:
@@ -28,12 +31,12 @@ class Likeness:
 
     @property
     def like_a_heading(self) -> Mask:
-        return self.has_fault & ~self.has_value
+        return self.has_word & ~self.has_value
 
 
 def likeness(text: Mapping[str, pa.Array], count: int, feed: Feed) -> Likeness:
     """`text` has the lines' fields, by declared column."""
-    has_value, has_fault = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    has_value, has_fault, has_word = np.zeros((3, count), np.bool_)
     for column in feed.file_columns:
         if column.type == "string" or column.name not in text or not count:
             continue
@@ -44,4 +47,5 @@ def likeness(text: Mapping[str, pa.Array], count: int, feed: Feed) -> Likeness:
         present = ~is_missing(cells, column)
         has_value |= present & readable
         has_fault |= present & ~readable
-    return Likeness(has_value, has_fault)
+        has_word |= present & ~readable & ~to_mask(pc.match_substring_regex(cells, _NO_VALUE))
+    return Likeness(has_value, has_fault, has_word)

@@ -101,9 +101,12 @@ def _zone(name: str) -> tzinfo:
 def as_text(values: pa.Array) -> pa.Array:
     """Each value in its standard spelling, exactly. NULL is the empty text."""
     try:
-        return _spelled(_decoded(values)).fill_null("")
+        text = _spelled(values := _decoded(values)).fill_null("")
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise Unreadable(str(error)) from error
+    if pa.types.is_temporal(values.type) and pc.any(pc.starts_with(text, "<")).as_py():
+        raise Unreadable("a date lies beyond the calendar")  # Arrow spells it <value out of range>.
+    return text
 
 
 def plain(values: pa.Array) -> pa.Array:

@@ -69,7 +69,8 @@ class Content:
             raise Refusal(
                 "too_large",
                 f"The file expands beyond the limit: {limits.EXPANSION} times its size, "
-                f"or {limits.EXPANDED_BYTES // limits.MIB} MiB if that is more. Send it uncompressed.",
+                f"or {limits.EXPANDED_BYTES // limits.MIB} MiB if that is more. Send it in parts or, "
+                "unless it is Parquet, uncompressed.",
             )
 
     def hashes_at(self, sizes: set[int]) -> dict[int, str]:

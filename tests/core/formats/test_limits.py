@@ -91,6 +91,7 @@ def _prefixes(path):
 
 
 BOMBS = {
+    "long keys": lambda: pa.StructArray.from_arrays([pa.repeat(1, 100_000)], ["k" * 100_000]),
     "items": lambda: _one_long_list(pa.array(np.zeros(40_000_000, np.int8)), 1),
     "items in one row of many": lambda: _one_long_list(pa.array(np.zeros(40_000_000, np.int8)), 1_000),
     "texts in a list": lambda: _one_long_list(_repeated("x" * 100_000, 100_000), 1_000),

@@ -185,3 +185,53 @@ def test_message_accounts_for_every_line_that_is_no_row():
         "Left out line 17: a total, as the column 'qty' adds up to it. "
         "Left out line 18: a note below the total. Left out line 19: a trailer, which rightly counts 6 rows."
     )
+
+
+TOWNS = {"id": "int64", "town": "string", "n": "int64"}
+
+
+@any_chunks
+@pytest.mark.parametrize("rows", ['2,",N/A\n3,",5\n', '2,",4\n3,Rome,x\n4,Oslo,4\n5,",x\n'])
+def test_bad_value_between_ditto_marks_hides_no_row(rows, chunk_bytes):
+    result = read(f'id,town,n\n1,"Bonn",3\n{rows}', TOWNS, chunk_bytes=chunk_bytes)
+    assert (result.read, result.lines) == (1 + rows.count("\n"), [2])
+    assert names(result, "quote")
+
+
+@any_chunks
+def test_file_that_quotes_elsewhere_may_have_a_field_whose_lines_look_like_rows(chunk_bytes):
+    text = 'id,town\n1,"Flat 2\n12, High Road"\n' + "2,Bonn\n" * 200 + '3,"Rome, Italy"\n'
+    result = read(text, {"id": "int64", "town": "string"}, chunk_bytes=chunk_bytes)
+    assert (result.rows[0], result.faults) == ((1, "Flat 2\n12, High Road"), [])
+
+
+@any_chunks
+@pytest.mark.parametrize(
+    ("rows", "faults"), [("a,80,\nb,1,250\n", [3]), ("a,80,\nb,1,check\n", []), ("a,80,7\nb,1,250\n", [])]
+)
+def test_number_after_the_last_name_is_rejected_where_the_other_rows_end(rows, faults, chunk_bytes):
+    result = read(f"item,qty,\n{rows}", STOCK, chunk_bytes=chunk_bytes)
+    assert (result.read, [line for line, _ in result.faults]) == (2, faults)
+
+
+def test_numbered_trailer_with_a_figure_is_a_row():
+    assert read("item,qty\nVan,1\nCar,4\nTrailer 2,900\n", STOCK).rows[-1] == ("Trailer 2", 900)
+
+
+def test_short_row_that_begins_like_a_comment_is_rejected_where_rows_may_be_short():
+    assert read("# export\nitem,qty\na,1\n#rust\n", STOCK, short_rows=True).faults == [(4, "comment")]
+
+
+def test_psql_table_loads():
+    result = read(" item | qty\n------+-----\n a    |   1\n b    |   2\n(2 rows)\n", STOCK)
+    assert (result.rows, result.faults) == ([("a", 1), ("b", 2)], [])
+
+
+def test_missing_value_after_a_blank_row_begins_no_second_table():
+    result = read("item,qty\r\r\na,1\r\r\nb,N/A\r\r\nc,3\r\r\n", STOCK)
+    assert (result.column(), result.faults) == (["a", "c"], [(5, "not_a_number")])
+
+
+@pytest.mark.parametrize("header", ["Item #,# Qty", "*Item*,*Qty*"])
+def test_punctuation_in_a_header_is_no_delimiter(header):
+    assert read(f"{header}\na,1\n", STOCK).rows == [("a", 1)]

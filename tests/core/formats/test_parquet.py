@@ -151,3 +151,21 @@ def test_lists_and_maps_within_the_limits_load():
     table = pa.table({"v": tags, "m": pa.array([[("k", 1)]] * len(tags), pa.map_(pa.string(), pa.int8()))})
     result = read(parquet(table), {"v": "string", "m": "string"}, name="a.parquet")
     assert (len(result.rows), result.rows[1]) == (len(tags), ('["a","b"]', '[["k",1]]'))
+
+
+@pytest.mark.parametrize(
+    ("value", "stored"),
+    [
+        ("a", pa.string_view()),
+        (["a"], pa.list_(pa.string_view())),
+        ({"k": "a"}, pa.struct({"k": pa.string_view()})),
+    ],
+)
+def test_row_with_a_string_view_can_be_rejected(value, stored):
+    table = pa.table({"v": ["1", "x"], "other": pa.array([value, value], stored)})
+    result = read(parquet(table), {"v": "int64"}, name="a.parquet")
+    assert (result.rows, result.faults) == ([(1,)], [(2, "not_a_number")])
+
+
+def test_timestamp_beyond_the_calendar_becomes_no_text():
+    assert not _read(pa.array([2**62], pa.timestamp("us")), "string").rows

@@ -23,7 +23,10 @@ any_chunks = pytest.mark.parametrize("chunk_bytes", [4, 1000])
         "Subtotal,120\nTotal,120\n",
         "Total,120\nAverage,60\n",
         "Summe,120\n,\nSource:,our own books\nAll figures are provisional,\n* estimated\n",
-        *(f"Total,120\n{note}\n" for note in ("Prepared by,Anna", "Date,2024-03-01", "Rows,2", "Secret,")),
+        *(
+            f"Total,120\n{note}\n"
+            for note in ("Prepared by,Anna", "Date,2024-03-01", "Rows,2", "Confidential,")
+        ),
         "Total,120\n\nPrepared by,Anna\n",
     ],
 )
@@ -164,3 +167,25 @@ def test_summary_and_transform_are_spared_the_total(tmp_path, chunk_bytes):
     summary = {"table": "s", "columns": [{"name": "n", "type": "int64", "sum": "n"}]}
     keys = {"transform": "t.py", "summaries": [summary], "chunk_bytes": chunk_bytes}
     assert read(f"{HEAD}Total,120\n", TYPES, folder=tmp_path, **keys).summaries == {"s": [(120,)]}
+
+
+@pytest.mark.parametrize("year", ["", ",1990"])
+def test_third_running_number_proves_no_total(year):
+    text = f"id,title{',year' * bool(year)}\n1,Alien{year}\n2,Heat{year}\n3,Total Recall{year}\n"
+    assert read(text, {"id": "int64", "title": "string"}).column() == [1, 2, 3]
+
+
+def test_small_sum_in_one_of_several_columns_leaves_no_row_out():
+    result = read("name,n,price\na,1,4\nb,1,3\nTotal Care,2,9\n", TYPES)
+    assert (result.read, result.faults) == (3, [(4, "totals_row")])
+
+
+@any_chunks
+@pytest.mark.parametrize("line", ["BP,", "Aral,N/A", "Aral,1.5", "Aral,3,4", "Shell Oil Company,"])
+def test_bad_or_sparse_row_below_a_total_is_no_note(line, chunk_bytes):
+    result = read(f"{HEAD}Total,120\n{line}\n", TYPES, chunk_bytes=chunk_bytes)
+    assert (result.read, [number for number, _ in result.faults]) == (3, [5])
+
+
+def test_german_pivot_tables_total_is_left_out():
+    assert read(f"{HEAD}Gesamtergebnis,120\n", TYPES).read == 2

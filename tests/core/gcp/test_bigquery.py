@@ -60,7 +60,7 @@ def race(deployment, kind, name):
     """Commit one delivery four times at once, and count its rows."""
     place, started = deployment.place, threading.Event()
     start = threading.Barrier(4, started.set, timeout=120)
-    load, feed = Load(delivery=deployment.deliver(name, "n\n1\n"), feed="t"), place.feeds()["t"]
+    load, feed = Load(delivery=deployment.deliver(name, f"{name}\nn\n1\n"), feed="t"), place.feeds()["t"]
     findings = judge(
         stage_load(load, feed, place.store, deployment.feeds, 1_000), place.store, deployment.feeds
     )

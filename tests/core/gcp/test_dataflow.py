@@ -115,7 +115,11 @@ def pretend_to_finish(deployment):
             d = load.delivery
             known = {"load_id": load.id, "delivery_id": d.id, "feed": load.feed, "source_file": d.name}
             times = {"created_at": d.created, "recorded_at": d.created}
-            rows.append(Outcome(**known, **times, **d.model_dump(), seq=1, status="loaded", job=job.name))
+            rows.append(
+                Outcome(
+                    **known, **times, **d.model_dump(exclude={"parts"}), seq=1, status="loaded", job=job.name
+                )
+            )
         job.state = "JOB_STATE_DONE"
     table = f"{place.settings.dataset}.{LOADS.name}"
     if rows:

@@ -112,5 +112,7 @@ def _usual_trailer(record: _Record) -> Trailer | None:
     if not found or any(re.search(r"[^\W\d]", cell) for cell in record.cells[1:]):
         return None
     in_label = whole_number(found["count"] or "")
+    if in_label is not None and len(record.cells) > 1 and not re.search("[:=]", found[0]):
+        return None  # Such as `Trailer 2,900`.
     counts = record.numbers() if in_label is None else (*record.numbers(), in_label)
     return Trailer(record.line, counts) if counts else None

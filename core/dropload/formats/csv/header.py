@@ -84,9 +84,10 @@ def candidate_dialects(head: bytes, feed: Feed | None = None) -> tuple[list[Dial
 
 
 def _long_delimiters(lines: list[str]) -> Iterator[str]:
-    """Those that stand for every usual delimiter of their kind in some line."""
-    for line in lines:
-        if found := _LONG_DELIMITER.search(line):
+    """Those that stand for every usual delimiter of their kind in some line, and recur in the next."""
+    written = [line for line in lines if line.strip()]
+    for line, below in zip(written, [*written[1:], *written[-1:]], strict=True):
+        if (found := _LONG_DELIMITER.search(line)) and found[0] in below:
             (usual,) = (mark for mark in DELIMITERS if mark in found[0])
             if line.count(usual) == line.count(found[0]):
                 yield found[0]
@@ -185,8 +186,8 @@ def _as_header(candidate: _Candidate, feed: Feed) -> Header:
         raise Refusal(
             "header",
             f"The header is on line {header.line}, and all that stands above it looks like rows. Was the "
-            "file sorted? Have the header put first or, if those lines are titles, set comment to their "
-            "first word.",
+            "file sorted? Have the header put first or, if those lines are titles, set comment to the "
+            "text that only they begin with.",
         )
     return header
 

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pyarrow.compute as pc
 
 from dropload import limits
 from dropload.arrays import Mask, Numbers
@@ -21,6 +20,7 @@ from dropload.formats.csv.footer import Footer
 from dropload.formats.csv.grid import Grid
 from dropload.formats.csv.header import Header, first_records
 from dropload.formats.csv.sieve import Sieve
+from dropload.formats.csv.widths import Nameless
 from dropload.formats.layout import Chunk, Chunks, Conclusion, Layout, Reading
 from dropload.formats.left_out import LeftOut, Ruling
 from dropload.formats.tables import notes, second_table, suspects, totals
@@ -45,7 +45,8 @@ class CsvSeen:
     gaps: second_table.Gaps
     suspects: suspects.Suspects
     has_quoted_field: bool
-    filled_nameless: frozenset[int]  # The positions of columns that have a value but no name.
+    writer_quotes: bool
+    nameless: Nameless
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class CsvLayout(Layout[CsvSeen]):
     width: int  # The most fields that a row may have.
     first_row: int  # Its line.
     rulings: Rulings
+    writer_quotes: bool
+    closes_with_delimiter: bool = False  # The header's last field, which has no name, is no column.
     second_table_line: int | None = None
     lines_are_ruled: bool = False  # Totals, notes and a second table have been looked for.
     total_like_last_row: int | None = None
@@ -72,6 +75,7 @@ class CsvLayout(Layout[CsvSeen]):
             widths.usual_width(seen, header, feed.short_rows),
             int(head.lines[rows[0]]) if len(rows) else 0,
             rulings,
+            line_kinds.quotes_within_a_line(head),
         )
 
     @property
@@ -83,15 +87,15 @@ class CsvLayout(Layout[CsvSeen]):
         grid, header = sieve.grid, self.header
         _, suspected = self._classified(sieve, feed)
         seen_widths = widths.misfits(sieve, header, self.width, feed.short_rows)
+        nameless = widths.nameless(sieve, header, self.closes_with_delimiter)
         good = sieve.rows
         columns = {name: grid.column(position, good) for name, position in header.positions.items()}
         records = Records(
             grid.lines.take(good), columns, lambda rows: grid.raw(good.take(rows)), sieve.rejects
         )
         count = len(good) + sum(map(len, sieve.rejects))
-        seen = CsvSeen(
-            count, seen_widths, gaps, suspected, grid.has_quotes, self._filled_nameless(grid, good)
-        )
+        writer_quotes = self.writer_quotes or line_kinds.quotes_within_a_line(grid)
+        seen = CsvSeen(count, seen_widths, gaps, suspected, grid.has_quotes, writer_quotes, nameless)
         return Reading(records, seen, sieve.left_out)
 
     def _sifted(self, chunk: Chunk, feed: Feed) -> tuple[Sieve, second_table.Gaps]:
@@ -102,7 +106,7 @@ class CsvLayout(Layout[CsvSeen]):
         sieve = Sieve(grid)
         sieve.take(_records_on(grid, sorted(self.footer.lines)))
         blank = line_kinds.blank_rows(sieve, header)
-        line_kinds.comments(sieve, header, self.width)
+        line_kinds.comments(sieve, header, self.width, feed.short_rows)
         counted = sieve.remaining.copy()
         for ruling, lines in self.rulings.items():
             sieve.follow(ruling, _records_on(grid, lines))
@@ -110,7 +114,7 @@ class CsvLayout(Layout[CsvSeen]):
             sieve.follow(second_table.ruling(self.second_table_line), grid.lines >= self.second_table_line)
         line_kinds.malformed(sieve, feed)
         line_kinds.unannounced_escapes(sieve, feed)
-        line_kinds.rows_within_quotes(sieve, header, feed)
+        line_kinds.rows_within_quotes(sieve, header, feed, self.writer_quotes)
         wordy = line_kinds.wordy(grid, sieve.rows, header, feed)
         line_kinds.headers(sieve, wordy, header, feed)
         return sieve, self._gaps(sieve, blank, counted, wordy, feed)
@@ -135,16 +139,10 @@ class CsvLayout(Layout[CsvSeen]):
             return np.zeros(len(sieve.grid), np.int8), suspects.Suspects()
         return suspects.classify(sieve.grid, sieve.remaining, self.footer.last_line, self.header.named)
 
-    def _filled_nameless(self, grid: Grid, rows: Numbers) -> frozenset[int]:
-        nameless = (position for position, cell in enumerate(self.header.cells) if not cell.strip())
-        return frozenset(
-            position
-            for position in nameless
-            if pc.any(pc.not_equal(pc.utf8_trim_whitespace(grid.column(position, rows)), "")).as_py()
-        )
-
     def revised(self, seen: Sequence[CsvSeen], chunks: Chunks, feed: Feed) -> "CsvLayout":
         """First, which lines are rows. Then, how those rows are written."""
+        if not self.writer_quotes and any(chunk.writer_quotes for chunk in seen):
+            return replace(self, writer_quotes=True)
         if not self.lines_are_ruled:
             return self._with_lines_ruled(seen, chunks, feed)
         rulings = self.rulings
@@ -154,7 +152,8 @@ class CsvLayout(Layout[CsvSeen]):
             sum((chunk.widths for chunk in seen), widths.Widths()), self.header, feed.short_rows
         )
         dialect = _with_dump_settled(self.dialect, any(chunk.has_quoted_field for chunk in seen), feed)
-        return replace(self, rulings=rulings, width=width, dialect=dialect)
+        closes = widths.closes_with_delimiter([chunk.nameless for chunk in seen])
+        return replace(self, rulings=rulings, width=width, dialect=dialect, closes_with_delimiter=closes)
 
     def _with_lines_ruled(self, seen: Sequence[CsvSeen], chunks: Chunks, feed: Feed) -> "CsvLayout":
         second = second_table.first_line([chunk.gaps for chunk in seen])
@@ -198,7 +197,7 @@ class CsvLayout(Layout[CsvSeen]):
         second = (
             self.second_table_line if self.second_table_line and self.second_table_line < lines.stop else None
         )
-        return self.dialect, self.width, rulings, second
+        return self.dialect, self.width, self.writer_quotes, self.closes_with_delimiter, rulings, second
 
     def conclude(self, seen: Sequence[CsvSeen], feed: Feed) -> Conclusion:
         header = self.header
@@ -206,7 +205,7 @@ class CsvLayout(Layout[CsvSeen]):
         if self._is_cut_short(feed) and feed.write.startswith("replace"):
             raise Refusal("cut_short", _CUT_SHORT, self.footer.last_line)
         remarks = []
-        if nameless := sorted({position + 1 for chunk in seen for position in chunk.filled_nameless}):
+        if nameless := sorted({position + 1 for chunk in seen for position in chunk.nameless.filled}):
             remarks.append(
                 f"Ignored the extra columns without a name, in fields {', '.join(map(str, nameless[:20]))}."
             )

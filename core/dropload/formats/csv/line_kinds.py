@@ -62,14 +62,16 @@ def blank_rows(sieve: Sieve, header: Header) -> Mask:
     return blank
 
 
-def comments(sieve: Sieve, header: Header, fields: int) -> None:
+def comments(sieve: Sieve, header: Header, fields: int, short_rows: bool) -> None:
     """The feed's `comment` proves one. So does one above the header, if the line can't be a row."""
     grid = sieve.grid
     if grid.dialect.comment:
         sieve.leave_out(grid.starting_with(grid.dialect.comment), "a comment, as the feed says")
     elif mark := header.comment_mark:
         marked = grid.starting_with(mark)
-        is_no_row = ((grid.widths < header.named) | (grid.widths > fields)) & ~grid.spans_lines
+        is_no_row = (
+            ((grid.widths < header.named) & (not short_rows)) | (grid.widths > fields)
+        ) & ~grid.spans_lines
         sieve.leave_out(marked & is_no_row, "a comment, like those at the top, and without a row's fields")
         advice = (
             f'Set comment: "{mark}" in the feed if such lines are comments, or comment: "" if they are rows.'
@@ -82,7 +84,7 @@ def ruler(cells: list[str], header: Header, like_a_heading: bool, is_counted: bo
 
     A count of the rows at the file's end proves it, or dashes as long as the names, or a typed column.
     """
-    dashes = [cell.strip() for cell in cells[: header.named]]
+    dashes = [cell.strip() for cell in (cells[0].split("+") if len(cells) == 1 else cells)[: header.named]]
     if header.line is None or len(dashes) < header.named or not all(re.fullmatch("-+", d) for d in dashes):
         return None
     is_placeholder = all(len(dash) == 1 for dash in dashes)
@@ -121,7 +123,18 @@ def unannounced_escapes(sieve: Sieve, feed: Feed) -> None:
         sieve.reject(rows[grid.matching(escaped_only, rows)], "bad_quotes", _BACKSLASH)
 
 
-def rows_within_quotes(sieve: Sieve, header: Header, feed: Feed) -> None:
+def quotes_within_a_line(grid: Grid) -> bool:
+    """Whether a field is quoted on one line, which shows that the file's writer knows how to quote."""
+    if not grid.has_quotes:
+        return False
+    rows = np.flatnonzero(~(grid.spans_lines | grid.malformed))
+    quote, delimiter = literal(grid.dialect.quote), literal(grid.dialect.delimiter)
+    # Two ditto marks side by side look like a quoted delimiter.
+    field = rf"(^|{delimiter}){quote}[^{quote}]*[\pL\pN][^{quote}]*{quote}($|{delimiter})"
+    return bool(grid.matching(field, rows[:100]).any() or grid.matching(field, rows[100:]).any())
+
+
+def rows_within_quotes(sieve: Sieve, header: Header, feed: Feed, writer_quotes: bool) -> None:
     """Two ditto or inch marks can enclose the rows between them. Then each line is a row by itself."""
     grid = sieve.grid
     if feed.quote is not None or not len(rows := np.flatnonzero(grid.spans_lines & sieve.remaining)):
@@ -134,15 +147,18 @@ def rows_within_quotes(sieve: Sieve, header: Header, feed: Feed) -> None:
     ]
     lines = Grid(b"".join(records), replace(grid.dialect, quote="", escape=None))
     written = np.flatnonzero(~lines.blank())
-    good = likeness_of(lines, written, header, feed).like_a_row & (lines.widths[written] >= header.named)
+    is_whole = lines.widths[written] >= header.named
+    good = likeness_of(lines, written, header, feed).like_a_row & is_whole
     starts = np.cumsum([0, *map(len, records[:-1])])
     owner = np.searchsorted(starts, lines.offsets[written], side="right") - 1
     first = np.searchsorted(owner, np.arange(len(rows)))
     last = np.append(first[1:], len(written)) - 1
-    # One bad row among many mustn't hide the rest.
-    merged = (
-        good[first] & good[last] & (4 * np.add.reduceat(good.astype(int), first) > 3 * (last - first + 1))
-    )
+    delimiter = literal(grid.dialect.delimiter)
+    has_ditto = lines.matching(rf"(^|{delimiter}) *{literal(grid.dialect.quote)} *($|{delimiter})", written)
+    share = np.add.reduceat(good.astype(int), first) / (last - first + 1)
+    # A bad row among them mustn't hide the rest, least of all where the quotes stand alone in their fields.
+    between_dittos = (has_ditto & is_whole)[first] & (has_ditto & is_whole)[last] & (share > 0)
+    merged = between_dittos | (good[first] & good[last] & (share >= 0.75) & (not writer_quotes))
     sieve.take(rows[merged])
     # Each line is a reject of its own, so that max_rejected sees how many rows are at stake.
     numbers = grid.lines[rows][owner] + lines.lines[written] - lines.lines[written[first]][owner]

@@ -1,14 +1,14 @@
 """How many fields a row has. One more than usual may be a comma in a value, with all after it shifted."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload.arrays import Numbers, to_mask
+from dropload.arrays import Mask, Numbers, to_mask
 from dropload.errors import Refusal
 from dropload.formats.csv.grid import Grid
 from dropload.formats.csv.header import Header
@@ -76,6 +76,39 @@ def _widths_of(grid: Grid, rows: Numbers, overflow: Numbers) -> Widths:
     )
 
 
+@dataclass(frozen=True)
+class Nameless:
+    """What some rows have in the columns without a name."""
+
+    filled: frozenset[int] = frozenset()  # The positions that hold a value.
+    # Of the field after the last name: in how many rows it is empty, filled, and perhaps a number's end.
+    empty_ends: int = 0
+    filled_ends: int = 0
+    split_numbers: int = 0
+
+
+def nameless(sieve: Sieve, header: Header, closes_with_delimiter: bool) -> Nameless:
+    """Under `id,amount,` the row `2,1,250` may have a nameless column, or an unquoted 1,250."""
+    grid, rows = sieve.grid, sieve.rows
+
+    def holding(pattern: str, position: int) -> Mask:
+        return to_mask(pc.match_substring_regex(grid.column(position, rows), pattern))
+
+    filled = {at: holding(r"\S", at) for at, cell in enumerate(header.cells) if not cell.strip()}
+    positions = frozenset(at for at, rows_with in filled.items() if rows_with.any())
+    if (ends := filled.get(header.named)) is None:
+        return Nameless(positions)
+    split = holding("^[0-9]", header.named) & holding("[0-9]$", header.named - 1) if ends.any() else ends
+    if closes_with_delimiter:
+        sieve.reject(rows[split], "field_count", f"The row has a number where others end. {_TOO_MANY}")
+    return Nameless(positions, int((~ends).sum()), int(ends.sum()), int(split.sum()))
+
+
+def closes_with_delimiter(seen: Sequence[Nameless]) -> bool:
+    is_mostly_empty = sum(chunk.empty_ends - chunk.filled_ends for chunk in seen) >= 0
+    return is_mostly_empty and any(chunk.split_numbers for chunk in seen)
+
+
 def usual_width(seen: Widths, header: Header, short_rows: bool) -> int:
     """The most fields that a row may have: the header's, or more where every row has more."""
     own, named = len(header.cells), header.named
@@ -97,6 +130,7 @@ def refuse_short_header(seen: Widths, usual: int, header: Header) -> None:
     else:
         message = (
             f"The rows have {fields}, but the header on line {header.line} has {names}, so its names may "
-            "stand over the wrong columns. Have the header name each field, or check the feed's delimiter."
+            "stand over the wrong columns. Have the header name each field, or check the feed's delimiter, "
+            "quote and escape."
         )
     raise Refusal("header", message, seen.overflowing[usual])

@@ -18,7 +18,7 @@ from dropload.errors import Refusal
 from dropload.feeds import Feed
 from dropload.formats.headers import Matcher, check_width
 from dropload.formats.layout import Chunk, Chunks, Conclusion, Cut, Layout, Reading
-from dropload.formats.parquet.sizes import DECODED_PER_STORED, Gauge, damaged, row_sizes, without_dictionaries
+from dropload.formats.parquet.sizes import DECODED_PER_STORED, Gauge, damaged, row_sizes
 from dropload.formats.stream import Content
 
 
@@ -107,10 +107,26 @@ def _batches(
     for group, rows in batch_rows.items():
         finer = in_nanos and in_nanos.reader.iter_batches(rows, [group], list(int96), use_threads=False)
         for batch in file.iter_batches(rows, [group], use_threads=False):
-            columns = list(map(without_dictionaries, batch.columns))
+            columns = list(map(_self_contained, batch.columns))
             for position, nanos in zip(int96.values(), next(finer).columns if finer else (), strict=True):
                 columns[position] = _with_nanos(columns[position], nanos, position in instants)
             yield pa.record_batch(columns, names)
+
+
+def _self_contained(values: pa.Array) -> pa.Array:
+    """Or each chunk would carry a whole dictionary, or all the buffers that its views point into."""
+    values = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+    return values.cast(_without_views(values.type)) if "_view" in str(values.type) else values
+
+
+def _without_views(type: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(type):
+        return pa.struct([field.with_type(_without_views(field.type)) for field in type])
+    if pa.types.is_map(type):
+        return pa.map_(_without_views(type.key_type), _without_views(type.item_type))
+    if pa.types.is_nested(type):
+        return pa.large_list(_without_views(type.value_type))
+    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(type, type)
 
 
 def _with_nanos(micros: pa.Array, nanos: pa.Array, is_instant: bool) -> pa.Array:

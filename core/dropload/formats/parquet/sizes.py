@@ -22,6 +22,7 @@ DECODED_PER_STORED = 8
 _SLOT = 8  # The bytes that Arrow spends on a value, or on pointing to one.
 _LEVELS = 8  # And on a list item's place in its lists, while it decodes them.
 _PROBE_ROWS = 10_000
+_USUAL_PATH = 50
 
 
 def damaged(why: str) -> Refusal:
@@ -40,10 +41,13 @@ class _Leaf:
     in_list: bool
     is_text: bool
     shares_prefixes: bool
+    key_bytes: int  # What overlong names of a struct's fields add to each value, as JSON.
 
     @property
     def least(self) -> int:
-        return self.values * (_SLOT + _LEVELS * self.in_list + self.longest * (not self.is_text))
+        return self.values * (
+            _SLOT + self.key_bytes + _LEVELS * self.in_list + self.longest * (not self.is_text)
+        )
 
     @property
     def most(self) -> int:
@@ -97,7 +101,10 @@ class Gauge:
             first = next(self._probe.reader.iter_batches(1, [group], [index], use_threads=False), None)
             longest = _longest(first.column(0)) if first else 0
         in_list = column.max_repetition_level > 0
-        return _Leaf(group, index, stored.num_values, size, longest, in_list, is_text, shares_prefixes)
+        key_bytes = max(len(column.path) - _USUAL_PATH, 0) if column.path != column.name else 0
+        return _Leaf(
+            group, index, stored.num_values, size, longest, in_list, is_text, shares_prefixes, key_bytes
+        )
 
     def _size(self, leaf: _Leaf, rows: int, first_row: int) -> int:
         """Near enough. Texts are measured only where the most that they might come to is much."""
@@ -150,7 +157,8 @@ def row_sizes(values: pa.Array) -> Numbers:
         entries: Numbers = values.indices.cast(pa.int64()).fill_null(-1).to_numpy()
         return np.take(np.append(row_sizes(values.dictionary), 0), entries)
     if pa.types.is_struct(type):
-        return sum(map(row_sizes, values.flatten()), np.zeros(len(values), np.int64))
+        keys = sum(len(field.name) for field in type)
+        return sum(map(row_sizes, values.flatten()), np.full(len(values), keys, np.int64))
     if pa.types.is_map(type):
         values = values.view(pa.list_(type.field(0)))
     if pa.types.is_nested(type):
@@ -161,8 +169,3 @@ def row_sizes(values: pa.Array) -> Numbers:
     if values.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
         return np.asarray(pc.binary_length(values).fill_null(0), np.int64)
     return np.full(len(values), 0 if pa.types.is_null(type) else max(type.bit_width // 8, 1), np.int64)
-
-
-def without_dictionaries(values: pa.Array) -> pa.Array:
-    """Or each chunk would carry the whole dictionary."""
-    return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values

@@ -17,10 +17,11 @@ _MAY_BE_A_NOTE = Ruling(
     "totals_row",
 )
 _WORDED_AS_A_NOTE = re.compile(
-    r"\W*(?:sources?|notes?|(?:generated|exported|printed|prepared)(?: (?:on|at|by)\b.*)?"
-    r"|average|mean|count|rows|records)\s*(?::|$)|[*#†]+\s|©",
+    r"\W*(?:sources?|notes?|(?:generated|exported|printed|prepared)(?: (?:on|at|by)\b.*)?|date|author|contact"
+    r"|confidential|page [0-9].*|average|mean|count|rows|records)\s*(?::|$)|[*#†]+\s|©|.*:$",
     re.IGNORECASE,
 )
+_SENTENCE = re.compile(r"\S+(?:\s+\S+)*?(?:\s+[a-z]\S*){3}")
 _FIGURE = re.compile(r"\W{0,3}[0-9][0-9.,'\s]{0,40}\W{0,3}")
 
 
@@ -48,8 +49,9 @@ def closing_notes(below: Iterable[Line], totals: Totals, second_table: int | Non
 
 
 def _has_figures(line: Line, positions: list[int]) -> bool:
-    figures = (_FIGURE.fullmatch(cell) for at, cell in enumerate(line.cells) if at in positions)
-    return line.could_be_a_row and any(figures) and not _is_worded_as_a_note(line)
+    """Where the rows have them or, in a line that is too short for that, after its label."""
+    cells = [cell for at, cell in enumerate(line.cells) if at in positions]
+    return any(map(_FIGURE.fullmatch, cells or line.cells[1:])) and not _is_worded_as_a_note(line)
 
 
 def _is_worded_as_a_note(line: Line) -> bool:
@@ -57,7 +59,8 @@ def _is_worded_as_a_note(line: Line) -> bool:
 
 
 def _is_note(line: Line, positions: list[int]) -> bool:
-    """By its wording, as a lone cell, or by what it has where the rows have figures."""
-    is_lone = sum(map(bool, line.cells)) == 1
-    has_words_for_figures = any(cell for at, cell in enumerate(line.cells) if at in positions)
-    return not line.could_be_a_row or _is_worded_as_a_note(line) or is_lone or has_words_for_figures
+    """By its wording, as a lone cell that is no row's, or by several words where the rows have figures."""
+    filled = [cell[:200] for cell in line.cells if cell]
+    is_lone = len(filled) == 1 and (not line.could_be_a_row or bool(_SENTENCE.match(filled[0])))
+    has_words_for_figures = any(" " in cell for at, cell in enumerate(line.cells) if at in positions)
+    return _is_worded_as_a_note(line) or is_lone or has_words_for_figures

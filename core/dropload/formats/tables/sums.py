@@ -40,6 +40,10 @@ class Figures:
         """For one row: the columns in which it has a number, by either mark."""
         return np.asarray(~np.isnan(self.values).reshape(-1, 2).all(axis=1))
 
+    def without_first(self) -> "Figures":
+        """For one row: as if its first column had no number."""
+        return Figures(np.concatenate([[np.nan, np.nan], self.values[2:]]), self.places)
+
     def __getitem__(self, rows: slice | int | Numbers) -> "Figures":
         return Figures(self.values[rows], self.places[rows])
 

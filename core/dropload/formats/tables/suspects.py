@@ -20,7 +20,7 @@ _WORDS = "total|sum|gesamt|totaal|合計|合计|小計|小计|итого"
 _NO_LETTER = r"[^\pL\pN]"
 _TOTAL = (
     r"(?:(?:grand|sub|overall|report)[^\pL\pN]?)?"
-    r"(?:totals?|sum|(?:zwischen|end)?summe|gesamt(?:summe)?|totaal|totale|合計|合计|小計|小计|итого)"
+    r"(?:totals?|sum|(?:zwischen|end)?summe|gesamt(?:summe|ergebnis)?|totaal|totale|合計|合计|小計|小计|итого)"
 )
 _LABEL = (
     rf"(?i)^{_NO_LETTER}*{_TOTAL}(?: (?:général|general|amount|count|rows|records|all|for .*))?"

@@ -111,7 +111,9 @@ class _Ledger:
         return Figures.of([cells[-1:]] * len(self.positions))[0]
 
     def _test(self, line: int, kind: Kind, row: Figures) -> Match | None:
-        match = self._sums.match(row)
+        # In a column of running numbers, the third row always holds the sum of those above it.
+        may_be_third = kind == Kind.RESEMBLING and self.positions[0] == 0 and row.values[0] == 3
+        match = self._sums.match(row.without_first() if may_be_third else row)
         if match and not _is_telling(match, kind):
             match = None
         (self.hits if match else self.misses)[kind] += 1
@@ -139,7 +141,8 @@ def _ruled(ledger: _Ledger, names: list[str], last_line: int) -> Totals:
         elif match and (
             suspect.kind in habits or _stands_alone(suspect, ledger.misses[suspect.kind], is_last)
         ):
-            is_proved = suspect.kind == Kind.RESEMBLING and match.is_exact
+            is_sure = match.in_all_figures or match.terms >= _BEYOND_CHANCE or suspect.kind in habits
+            is_proved = suspect.kind == Kind.RESEMBLING and match.is_exact and is_sure
             ruling = _proved(names[match.column]) if is_proved else _MAY_BE_A_SUM
         else:
             if is_last and suspect.kind == Kind.RESEMBLING:
