@@ -13,6 +13,7 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.options.pipeline_options import DebugOptions, PipelineOptions, StandardOptions
 from apache_beam.runners import create_runner
+from apache_beam.runners.worker.statesampler import StateSampler
 
 from dropload import limits
 from dropload import settings as configuration
@@ -66,6 +67,9 @@ def run_job(
     chunk_bytes: int = limits.CHUNK_BYTES,
 ) -> Any:
     """Run the pipeline and return Beam's result. In a Flex launcher, that only hands over the graph."""
+    # Each stage ends by waiting for Beam's timing thread, which sleeps 200 ms at a time and has no option.
+    # 10 ms saves 0.3 s in a run of 4. Workers in other processes keep Beam's own period.
+    StateSampler.__init__.__defaults__ = (10,)
     options = _options(beam_arguments, settings)
     pipeline = beam.Pipeline(options=options)
     given = options.get_all_options()  # Only now has the runner been imported, with its own options.

@@ -15,10 +15,14 @@ def write_staged(rows: pa.Table, table: Table, lineage: tuple[str, str], folder:
     first = pa.array(np.zeros(len(rows), np.int8))
     for name, value in zip(lineage_of(table), lineage, strict=True):
         rows = rows.append_column(name, pa.DictionaryArray.from_arrays(first, [value], safe=False))
+    rows = rows.select([field.name for field in staged_fields(table)])
+    # Our own columns are never NULL, and saying so spares the writer and the reader a pass over each.
+    ours = (*lineage_of(table), "_source_line")
+    schema = pa.schema(field.with_nullable(field.name not in ours) for field in rows.schema)
     sink = pa.BufferOutputStream()
     # The file is read once and deleted: compressing it would cost more than all the checks do.
     pq.write_table(
-        rows.select([field.name for field in staged_fields(table)]),
+        pa.table(rows.columns, schema=schema),
         sink,
         compression="none",
         use_dictionary=list(lineage_of(table)),

@@ -1,13 +1,14 @@
 """Splits framed CSV into records and fields, without visiting them one by one."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload.arrays import Mask, Numbers, Slices, texts, to_mask
+from dropload.arrays import Mask, Numbers, Slices, may_hold, texts, to_mask
 from dropload.formats.csv.dialect import Dialect, unwrapped
 from dropload.formats.csv.framing import QUOTE, frame
 from dropload.formats.lines import CR, LF, line_ends
@@ -153,12 +154,12 @@ class Grid(Cells):
         """Which of these records, as sent, hold a match of this RE2 expression."""
         return to_mask(pc.match_substring_regex(self.raw(rows), pattern))
 
-    def holding(self, words: str) -> Numbers:
-        """The records that hold a match of this unanchored RE2 expression. Most chunks have none."""
-        whole = texts(np.array([0, len(self.data)]), self.data)
-        if not pc.match_substring_regex(whole, words)[0].as_py():
+    def holding(self, words: Sequence[str]) -> Numbers:
+        """Most chunks have none."""
+        pattern, whole = f"(?i){'|'.join(words)}", texts(np.array([0, len(self.data)]), self.data)
+        if not may_hold(self.data, words) or not pc.match_substring_regex(whole, pattern)[0].as_py():
             return np.arange(0)
-        return np.flatnonzero(self.matching(words, np.arange(len(self))))
+        return np.flatnonzero(self.matching(pattern, np.arange(len(self))))
 
     @cached_property
     def opens_blank(self) -> Mask:

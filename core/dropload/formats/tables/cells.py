@@ -1,6 +1,7 @@
 """What these rules need to know of a chunk's records."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -20,8 +21,8 @@ class Cells(ABC):
         """The records whose first cell may be empty."""
 
     @abstractmethod
-    def holding(self, words: str) -> Numbers:
-        """The records that hold a match of this RE2 expression."""
+    def holding(self, words: Sequence[str]) -> Numbers:
+        """The records that hold one of these words, in any letter case."""
 
     @abstractmethod
     def cells(self, rows: Numbers) -> pa.ListArray:

@@ -16,7 +16,7 @@ class Kind(IntEnum):
     SPARSE = 4  # 120, in the last row.
 
 
-_WORDS = "total|sum|gesamt|totaal|合計|合计|小計|小计|итого"
+_WORDS = ("total", "sum", "gesamt", "totaal", "合計", "合计", "小計", "小计", "итого")
 _NO_LETTER = r"[^\pL\pN]"
 _TOTAL = (
     r"(?:(?:grand|sub|overall|report)[^\pL\pN]?)?"
@@ -54,7 +54,7 @@ def classify(cells: Cells, records: Mask, last_line: int, width: int) -> tuple[N
         kinds[rows[only_numbers & ~opens_filled]] = Kind.BARE
         kinds[rows[only_numbers & opens_filled & is_last[rows]]] = Kind.SPARSE
         positions |= set(np.unique(flat.positions[numbers & (kinds[rows] > 0)[flat.owners]]).tolist())
-    worded = cells.holding(f"(?i){_WORDS}")
+    worded = cells.holding(_WORDS)
     if len(rows := worded[records[worded]]):
         flat = Flat(cells, rows)
         label, leading = flat.matching(_LABEL), flat.leading()
