@@ -5,6 +5,7 @@ The real commit takes its files in batches, and the model takes them one by one.
 python -m tests.simulation.habits [SEEDS [FIRST]]
 """
 
+import logging
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -159,6 +160,7 @@ def simulate(seed):
 if __name__ == "__main__":
     seeds = int(sys.argv[1]) if sys.argv[1:] else 10_000
     first = int(sys.argv[2]) if sys.argv[2:] else 0
+    logging.disable()
     failed = []
     for seed in range(first, first + seeds):
         try:
