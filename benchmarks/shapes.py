@@ -4,13 +4,19 @@ import gzip
 import json
 import sys
 from datetime import date, timedelta
+from itertools import chain, islice
+
+import duckdb
+import openpyxl
 
 from benchmarks.files import HEADER, customer_file, customers, written
-from benchmarks.measure import WORK, measure_run
+from benchmarks.measure import OUT, WORK, measure, measure_run, verdict
 
 ROWS = 2_000_000
 GOOD = ROWS * 99 // 100
 WIDE_ROWS = 60_000
+SHEET_ROWS, DOCUMENT_ROWS, PARTS = 500_000, 4_700_000, 1_000
+CALAMINE = "import python_calamine as c, sys; c.load_workbook(sys.argv[1]).get_sheet_by_index(0).to_python()"
 TYPES = {"customer_id": "int64", "customer_name": "string", "country": "string", "spend": "numeric"}
 DAYS = [date(2015, 1, 1) + timedelta(days) for days in range(3_000)]
 
@@ -73,13 +79,69 @@ SHAPES = {
     ),
 }
 
+
+def workbook():
+    if not (path := WORK / "customers.xlsx").exists():
+        book = openpyxl.Workbook(write_only=True)
+        sheet = book.create_sheet()
+        sheet.append(list(TYPES))
+        for id, name, country, spend in customers(SHEET_ROWS, bad_every=10**9):
+            sheet.append([int(id), name, country, float(spend)])
+        book.save(path)
+    return path
+
+
+def document():
+    """Just over 1 GB."""
+    padded = (
+        json_line([id, name + " of a long street" * 8, *rest]) for id, name, *rest in customers(DOCUMENT_ROWS)
+    )
+    return written("array.json", "[", chain((line + "," for line in padded), ["{}]"]))
+
+
+def parts():
+    folder = WORK / "parts"
+    folder.mkdir(exist_ok=True)
+    rows = map(",".join, customers(PARTS * 100, bad_every=10**9))
+    for number in range(PARTS):
+        (folder / f"part-{number:05}.csv").write_text(
+            HEADER + "".join(f"{row}\n" for row in islice(rows, 100))
+        )
+    (folder / "_SUCCESS").touch()
+    return folder
+
+
+def measured(file, keys, loaded, runs=3):
+    (feeds / "shape.yaml").write_text(json.dumps(keys))
+    return measure_run(file, loaded, feeds, "shape", runs)
+
+
+def is_wanted(name):
+    return name in sys.argv[1:] or not sys.argv[1:]
+
+
 feeds, clean = WORK / "feeds", None
 feeds.mkdir(parents=True, exist_ok=True)
 for name, (make, keys, loaded) in SHAPES.items():
-    if name == "clean" or name in sys.argv[1:] or not sys.argv[1:]:
-        file = make()
-        (feeds / "shape.yaml").write_text(json.dumps(keys))
-        cost = measure_run(file, loaded, feeds, "shape")
+    if name == "clean" or is_wanted(name):
+        cost = measured(file := make(), keys, loaded)
         clean = clean or cost
         size = file.stat().st_size / 1e6
         print(f"{name:<16}{size:5.0f} MB file {cost} {cost.seconds / clean.seconds:5.2f} x clean", flush=True)
+
+if is_wanted("workbook"):
+    ours, start_up = measured(workbook(), feed(), SHEET_ROWS), measured(customer_file(100), feed(), 99)
+    alone = measure([sys.executable, "-c", CALAMINE, workbook()])
+    print(f"workbook {ours}; python-calamine alone {alone}; start-up {start_up}")
+    ratio = ours.seconds / (alone.seconds + start_up.seconds)
+    verdict("Workbook, to python-calamine and start-up", ratio, "at most 2", ratio <= 2)
+if is_wanted("document"):
+    cost = measured(document(), feed(), DOCUMENT_ROWS * 99 // 100 + 1, runs=1)
+    print(f"JSON array of {document().stat().st_size / 1e6:,.0f} MB {cost}")
+    verdict("Its memory, in GB", cost.megabytes / 1e3, "at most 1", cost.megabytes <= 1e3)
+if is_wanted("parts"):
+    cost = measured(parts(), feed(parts={"marker": "_SUCCESS"}), PARTS * 100, runs=1)
+    with duckdb.connect(OUT / "warehouse.duckdb") as warehouse:
+        [(commits,)] = warehouse.sql("SELECT COUNT(*) FROM _loads").fetchall()
+    print(f"{PARTS:,} parts {cost}")
+    verdict("Their commits", commits, "1", commits == 1)

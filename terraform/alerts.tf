@@ -23,6 +23,12 @@ locals {
       filter  = "${local.function_logs} AND jsonPayload.message=~\"^feed_overdue \""
       quiet   = "21600s" # Every pass of the sweep repeats it.
     }
+    set_overdue = {
+      heading = "Set overdue"
+      meaning = "An export has waited six hours for a part, its marker or its manifest."
+      filter  = "${local.function_logs} AND jsonPayload.message=~\"^set_overdue \""
+      quiet   = "21600s"
+    }
     file_unmatched = {
       heading = "File unmatched"
       meaning = "A file arrived that no single feed matches."

@@ -21,6 +21,7 @@ locals {
     time      = "TIME"
     datetime  = "DATETIME"
     timestamp = "TIMESTAMP"
+    json      = "JSON"
   }
 
   system_tables = [
@@ -44,7 +45,7 @@ locals {
     for name, feed in local.feeds : {
       name         = name
       description  = try(feed.description, null)
-      columns      = concat(feed.columns, local.system.lineage)
+      columns      = concat(feed.columns, [for column in local.system.extra : column if try(feed.extra_columns, "") == "keep"], local.system.lineage)
       partition_by = try(feed.partition_by, null)
       cluster_by   = try(feed.cluster_by, local.by_lineage)
     }

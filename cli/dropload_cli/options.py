@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from dropload.errors import UsageError
-from dropload.feeds.feed import parse_interval
+from dropload.feeds.base import parse_interval
 
 
 class View(StrEnum):

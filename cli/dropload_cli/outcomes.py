@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 
 import typer
 
@@ -11,6 +12,7 @@ from dropload.commit.history import outcomes_of
 from dropload.control.feed_checks import prepare_tables
 from dropload.control.repair import Request
 from dropload.control.routing import routing_catalog
+from dropload.control.sets import LOCAL_QUIET, settle_sets
 from dropload.control.sweep import sweep_tickets
 from dropload.control.tickets import Ticket, Tickets
 from dropload.loads import FAULTY, Load, Outcome
@@ -54,6 +56,19 @@ def finish(place: Place, loads: Sequence[Load], wait: bool) -> None:
     show(place, answers(place, [load for load in loads if load.id not in blocked]))
     if blocked:
         raise typer.Exit(2)
+
+
+def ready_sets(place: Place) -> list[Load]:
+    """Write tickets for the sets of parts that are whole, and name those that wait."""
+    loads, waiting = settle_sets(place, catalog := routing_catalog(place))
+    now = datetime.now(UTC)
+    if soon := [one.due - now for one in waiting if not one.parts.lacks and one.due - now <= LOCAL_QUIET]:
+        time.sleep(max(max(soon).total_seconds(), 0))
+        more, waiting = settle_sets(place, catalog)
+        loads += more
+    for one in waiting:
+        say(f"{one.parts.name} -> {one.feed.name}: waiting. {one.why_waiting}")
+    return loads
 
 
 def answers(place: Place, loads: Sequence[Load]) -> list[Outcome]:

@@ -7,7 +7,9 @@ from typing import Any, Self
 
 from dropload.commit.history import outcomes_of
 from dropload.control.feed_checks import why_unusable
+from dropload.control.new_columns import new_columns
 from dropload.control.overdue import arrivals, is_overdue
+from dropload.control.sets import noted_sets
 from dropload.control.states import TicketState, standings
 from dropload.control.tickets import Ticket, Tickets
 from dropload.errors import UsageError
@@ -87,6 +89,16 @@ def gather(place: Place, scope: Scope) -> dict[str, Any]:
         for record in Tickets(place.store).held.all(most=2_000)
         if scope.covers(record.delivery, scope.feed)
     ]
+    found["open"] += [
+        _about(one.parts.delivery)
+        | {
+            "feed": one.feed.name,
+            "status": "waiting",
+            "message": one.why_waiting or "The next sweep takes it up.",
+        }
+        for one in noted_sets(place, place.catalog(), Tickets(place.store).parts.all())
+        if scope.covers(one.parts.delivery, one.feed.name)
+    ]
     found["unmatched"] = [
         _about(record.delivery) | {"status": "unmatched", "message": record.reason}
         for record in sorted(
@@ -138,6 +150,8 @@ def _feeds(
         names = [scope.feed if scope.feed in names else catalog.pick(scope.feed).name]
     lookback = max([ARRIVAL_LOOKBACK, *(feed.interval for feed in catalog.feeds.values() if feed.interval)])
     latest = arrivals(place, min(scope.since, datetime.now(UTC) - lookback), tickets)
+    with place.warehouse.session() as session:
+        unseen = new_columns(session, catalog.feeds)
     rows = []
     for name in names:
         own = [row for row in totals if row["feed"] == name]
@@ -151,6 +165,7 @@ def _feeds(
                 "last_arrival": latest.get(name),
                 "overdue": name in catalog.feeds and is_overdue(place, catalog.feeds[name], latest),
                 "broken": why_unusable(place, catalog, name) if is_checked else None,
+                "new_columns": unseen.get(name, []),
             }
             | {key: sum(int(row[key]) for row in own) for key in ("files", "rows_loaded", "rows_rejected")}
             | {status: files.get(status, 0) for status in FAULTY}
@@ -170,7 +185,8 @@ def _rejects(scope: Scope) -> str:
     loads = f"SELECT load_id FROM ({scope.latest}) AS latest"
     where = f"load_id IN ({loads} WHERE status != 'undone')"
     if scope.subject:
-        where = f"(load_id = @subject OR (source_file = @subject AND {where}))"
+        named = f"{loads} WHERE status != 'undone' AND source_file = @subject"
+        where = f"(load_id = @subject OR load_id IN ({named}))"
     return f"FROM `_rejects` WHERE recorded_at >= @since AND {where}" + (
         " AND feed = @feed" if scope.feed else ""
     )

@@ -15,9 +15,7 @@ from dropload.settings import Local
 def name_of(file: Path, place: Place) -> str:
     """Its path from the landing folder, or from here, or else from the root. Two files never share one."""
     if not file.is_file():
-        raise UsageError(
-            f"{file} is a folder. Give its files." if file.is_dir() else f"There is no file {file}."
-        )
+        raise UsageError(f"There is no file {file}.")
     path = Path(os.path.normpath(file.absolute()))
     landing = [place.settings.landing] if isinstance(place.settings, Local) else []
     base = next(base for base in (*landing, Path.cwd(), Path(path.anchor)) if path.is_relative_to(base))

@@ -10,6 +10,9 @@ JSON_DEPTH = 64
 EXPANDED_BYTES = 512 * MIB
 EXPANSION = 250
 
+MEMBERS = 10_000  # In an archive.
+SHEET_CELLS = 20_000_000  # In the rectangle around all that a sheet holds.
+
 # The part of a file that is searched for the header.
 HEAD_BYTES = MIB
 HEAD_ROWS = 100
@@ -30,3 +33,8 @@ BATCH_BYTES = 2_048 * MIB
 # allows one argument 128 KiB.
 PARAMETER_BYTES = 120_000
 FEED_BYTES = 100_000
+
+
+def decoder_bytes(stored_size: int) -> int:
+    """The memory that decoding a workbook or an Avro file may take."""
+    return min(400 * MIB + 100 * stored_size, 4_096 * MIB)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -69,8 +69,12 @@ class Delivery(_Arrived):
     def objects(self) -> tuple[StoredObject, ...]:
         return self.parts or (StoredObject(**self.model_dump(exclude={"parts"})),)
 
-    def parts_as_json(self) -> str | None:
-        return json.dumps([part.model_dump(mode="json") for part in self.parts]) if self.parts else None
+    def parts_as_json(self, hashes: Mapping[str, str]) -> str | None:
+        """`hashes` has those of the parts that hold rows, by name."""
+        parts = [
+            part.model_dump(mode="json") | {"content_hash": hashes.get(part.name)} for part in self.parts
+        ]
+        return json.dumps(parts) if parts else None
 
 
 class Outcome(Frozen):
@@ -115,6 +119,14 @@ class Outcome(Frozen):
             size=self.size,
             parts=TypeAdapter(tuple[StoredObject, ...]).validate_json(self.parts) if self.parts else (),
         )
+
+    @property
+    def part_hashes(self) -> dict[str, str]:
+        return {
+            part["name"]: part["content_hash"]
+            for part in json.loads(self.parts or "[]")
+            if part["content_hash"]
+        }
 
 
 class LoadKind(StrEnum):

@@ -25,6 +25,7 @@ _SYSTEM = {
     for name, fields in json.loads(Path(__file__).with_name("system_tables.json").read_bytes()).items()
 }
 LINEAGE = {field.name: field for field in _SYSTEM["lineage"]}
+(EXTRA,) = _SYSTEM["extra"]
 LOADS = Table("_loads", _SYSTEM["_loads"])
 REJECTS = Table("_rejects", _SYSTEM["_rejects"])
 IS_LATEST = "QUALIFY ROW_NUMBER() OVER (PARTITION BY feed, delivery_id ORDER BY seq DESC) = 1"
@@ -48,7 +49,8 @@ _REJECT_CONSTANTS = {"feed": "@feed", "recorded_at": "@recorded_at"}
 
 
 def feed_table(feed: Feed) -> Table:
-    return Table(feed.name, (*(Field(c.name, c.type, c.required) for c in feed.columns), *LINEAGE.values()))
+    own = [Field(c.name, c.type, c.required) for c in feed.columns] + [EXTRA] * (feed.extra_columns == "keep")
+    return Table(feed.name, (*own, *LINEAGE.values()))
 
 
 def summary_table(feed: Feed, summary: Summary) -> Table:

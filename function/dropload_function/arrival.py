@@ -17,18 +17,21 @@ from dropload.places import Place
 def receive(place: Place, stored: StoredObject, event_id: str) -> bool:
     """True if something is left waiting for the sweep."""
     fields: dict[str, Any] = {"load_id": stored.id, "event_id": event_id, "source_file": stored.name}
-    if stored.bucket != place.store.bucket or is_temporary(stored.name):
+    catalog = routing_catalog(place)
+    destination = route(stored.name, catalog)
+    is_no_data = is_temporary(stored.name) or (isinstance(destination, NoFeed) and destination.is_ignored)
+    if stored.bucket != place.store.bucket or is_no_data:
         log("event_ignored", **fields, bucket=stored.bucket)
         return False
     log("file_received", **fields, generation=stored.generation)
 
-    catalog = routing_catalog(place)
-    destination = route(stored.name, catalog)
     tickets = take_in(place, stored, destination)
     waiting = [ticket for ticket in tickets if not ticket.job and not _launched(place, ticket, catalog)]
     if waiting:
         log("file_waiting", **fields)
-    return bool(waiting) or (isinstance(destination, NoFeed) and destination.broken is not None)
+    if isinstance(destination, NoFeed):
+        return destination.broken is not None
+    return bool(waiting) or any(feed.parts for feed in destination)
 
 
 def _launched(place: Place, ticket: Ticket, catalog: Catalog) -> bool:

@@ -103,6 +103,15 @@ def test_dev_catches_up_on_files_dropped_while_down_and_reloads_none(project):
     assert (ids(project), job_count(project)) == ([1, 2], 2)
 
 
+def test_dev_loads_an_export_whose_marker_came_first(project):
+    project.add_feed(match="t/**/*.csv", columns=COLUMNS, write="replace_table", parts={"marker": "_SUCCESS"})
+    with dev(project):
+        for name, data in ("_SUCCESS", ""), ("part-00000.csv", csv(1)), ("part-00001.csv", csv(2)):
+            project.drop(f"t/x/{name}", data)
+        wait_for(lambda: statuses(project))
+    assert (ids(project), len(statuses(project))) == ([1, 2], 1)
+
+
 def test_dev_follows_feed_edits_and_outlives_a_broken_one(project):
     with dev(project) as server:
         project.write("feeds/u.yaml", "colums: []")

@@ -83,7 +83,10 @@ def test_file_with_no_feed_or_two_is_recorded_as_unmatched(shared):
         shared.project.drop(name, csv(1))
         assert shared.announce(name) == 200
     assert unmatched(shared)["stray.csv"].reason == "It matches no feed."
-    assert unmatched(shared)["t/both/a.csv"].reason == "It matches the feeds t and u."
+    assert (
+        unmatched(shared)["t/both/a.csv"].reason
+        == "It matches the feeds t and u. To share it, each needs its own sheet, members or records."
+    )
 
 
 def test_zero_byte_file_ends_empty_without_a_job(shared):

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from dropload.control import repair
-from dropload.control.routing import admit
+from dropload.control.routing import admit, take_in
 from dropload.parallel import in_parallel
 from dropload.places import Place
 from dropload.wording import count
@@ -29,8 +29,11 @@ def backfill(
 
     outcomes.require_usable(place, {taker.name for _, taker in routed})
     loads = []
+    for stored, taker in (pair for pair in routed if pair[1].parts):
+        take_in(place, stored, [taker], is_late=True)
+    routed = [pair for pair in routed if not pair[1].parts]
     with terminal.progress("Writing tickets") as bar:
         for done, ticket in enumerate(in_parallel(lambda pair: admit(place, *pair), routed), 1):
             loads += [ticket.load] if ticket else []
             bar.update(done, len(routed), "Writing tickets")
-    outcomes.finish(place, loads, wait)
+    outcomes.finish(place, loads + outcomes.ready_sets(place), wait)

@@ -4,12 +4,18 @@ from typing import Annotated, Any
 
 import typer
 
+from dropload.control.assembly import assemble
+from dropload.errors import PermanentError, UsageError
+from dropload.feeds import Feed
 from dropload.feeds.folder import read_feed
-from dropload.loads import FAULTY, Delivery
+from dropload.feeds.part_names import base_of
+from dropload.loads import FAULTY, Delivery, StoredObject
 from dropload.places import Place, scratch_store
-from dropload.seams import Row
+from dropload.seams import Row, Store
+from dropload.wording import listing
 from dropload_cli import terminal
 from dropload_cli.commands.rejects import show_groups
+from dropload_cli.delivering import files_in
 from dropload_cli.options import Format, View
 from dropload_cli.outcomes import headline
 from dropload_cli.routing import feeds_for, name_of
@@ -30,13 +36,15 @@ def check(
     """Read a file as a load would, and change nothing."""
     from dropload.steps.dry_run import dry_run
 
-    name = name_of(file, place)
+    files = {name_of(one, place): one for one in files_in(file)}
     if feed and feed.endswith(".yaml"):
         chosen, folder = read_feed(Path(feed)), Path(feed).parent
     else:
-        chosen, folder = feeds_for(file, place.catalog(), feed)[0], place.feeds_folder
+        chosen, folder = _feed_for(files, place, feed), place.feeds_folder
     with scratch_store() as store:
-        run = dry_run(store, Delivery.of(store.deliver(file, name)), chosen, folder.resolve())
+        objects = [store.deliver(one, name) for name, one in files.items()]
+        delivery = _as_a_set(objects, chosen, store) if file.is_dir() else Delivery.of(objects[0])
+        run, name = dry_run(store, delivery, chosen, folder.resolve()), delivery.name
         findings, groups = run.findings, _reject_groups(run.staged("_rejects"))
         first_rows = _first_rows(run.staged(chosen.name), rows)
 
@@ -55,6 +63,26 @@ def check(
             show_groups(groups)
     if findings.status in FAULTY:
         raise typer.Exit(1)
+
+
+def _feed_for(files: dict[str, Path], place: Place, chosen: str | None) -> Feed:
+    first = min(files, key=lambda name: base_of(name).startswith("_"))
+    feed, *others = feeds_for(files[first], place.catalog(), chosen)
+    if others:
+        raise UsageError(
+            f"Several feeds read {first}. Choose one with --feed: "
+            f"{listing([f.name for f in (feed, *others)])}."
+        )
+    return feed
+
+
+def _as_a_set(objects: list[StoredObject], feed: Feed, store: Store) -> Delivery:
+    sets = assemble(feed.parts, objects, store) if feed.parts else []
+    if len(sets) != 1:
+        raise UsageError("That is a folder. Give one file or, if the feed has parts, a folder with one set.")
+    if sets[0].lacks:
+        raise PermanentError(f"The set would wait for {sets[0].lacks}.")
+    return sets[0].delivery
 
 
 def _first_rows(tables: Iterable[Any], count: int) -> list[Row]:

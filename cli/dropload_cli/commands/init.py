@@ -5,9 +5,12 @@ import typer
 
 from dropload.errors import LoadError, PermanentError, UsageError
 from dropload.feeds.folder import parse_feed
+from dropload.feeds.names import is_helper
+from dropload.feeds.part_names import top_of
 from dropload.loads import Delivery
 from dropload.places import Place, scratch_store
 from dropload_cli import terminal
+from dropload_cli.delivering import files_in
 from dropload_cli.outcomes import headline
 from dropload_cli.routing import name_of
 
@@ -17,7 +20,7 @@ def init(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     encoding: Annotated[str, typer.Option(metavar="NAME", help="The file's encoding.")] = "utf-8",
 ) -> None:
-    """Draft a feed for a file. Save it as feeds/TABLE.yaml."""
+    """Draft a feed for a file, or for a folder of parts. Save it as feeds/TABLE.yaml."""
     from dropload.steps.dry_run import dry_run
     from dropload_cli.drafting.draft import draft_feed
 
@@ -25,9 +28,13 @@ def init(
         "a".encode(encoding)
     except LookupError:
         raise UsageError(f"{encoding!r} is no text encoding.") from None
-    name = name_of(file, place)
+    files = {name_of(one, place): one for one in files_in(file)}
     with scratch_store() as store:
-        delivery = Delivery.of(store.deliver(file, name))
+        objects = [store.deliver(one, name) for name, one in files.items()]
+        if all(is_helper(name) for name in files):
+            raise UsageError(f"{file} holds no data.")
+        top = min(map(top_of, files), key=len)
+        delivery = Delivery.of_set(top or "/", objects) if file.is_dir() else Delivery.of(objects[0])
         try:
             text, doubts = draft_feed(store, delivery, encoding)
         except LoadError as error:

@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Annotated
@@ -8,23 +8,15 @@ import typer
 
 from dropload import limits
 from dropload.control.feed_checks import prepare_tables
-from dropload.control.routing import load_for, routing_catalog
+from dropload.control.routing import routing_catalog
 from dropload.control.tickets import Tickets
 from dropload.errors import FeedError, TransientError, UsageError
-from dropload.feeds import Feed
-from dropload.loads import Delivery, Load
+from dropload.loads import Load
 from dropload.places import Place
 from dropload.settings import Local
 from dropload_cli import outcomes, terminal
+from dropload_cli.delivering import Given, deliver, routed
 from dropload_cli.local_job import STILL_OPEN, run_here
-from dropload_cli.routing import bucket_name, feeds_for, name_of
-
-
-@dataclass(frozen=True)
-class _Given:
-    file: Path
-    name: str
-    feeds: list[Feed]
 
 
 def run(
@@ -37,7 +29,7 @@ def run(
         int, typer.Option(min=1, help="How much a worker reads at once.")
     ] = limits.CHUNK_BYTES,
 ) -> None:
-    """Deliver files, run the pipeline and wait."""
+    """Deliver files, or all that folders hold, run the pipeline and wait."""
     files = [
         Path(argument) for argument in takewhile(lambda argument: not argument.startswith("--"), arguments)
     ]
@@ -47,7 +39,7 @@ def run(
     if beam_arguments:
         _check_beam_arguments(place, beam_arguments)
     wrong_feeds: dict[str, None] = {}  # Their errors. The other feeds' files load all the same.
-    given = _routed(place, files, feed, wrong_feeds)
+    given = routed(place, routing_catalog(place), files, feed, wrong_feeds)
     try:
         if given and isinstance(place.settings, Local):
             _run_locally(place, given, wrong_feeds, beam_arguments, chunk_bytes)
@@ -71,39 +63,16 @@ def _check_beam_arguments(place: Place, beam_arguments: list[str]) -> None:
     check_beam_arguments(beam_arguments)
 
 
-def _routed(
-    place: Place, files: list[Path], chosen: str | None, wrong_feeds: dict[str, None]
-) -> list[_Given]:
-    catalog, given = routing_catalog(place), []
-    for file in files:
-        name = name_of(file, place)
-        try:
-            feeds = feeds_for(file, catalog, chosen)
-        except FeedError as error:
-            wrong_feeds[str(error)] = None
-            continue
-        given.append(
-            _Given(
-                file, name if isinstance(place.settings, Local) else bucket_name(file, feeds[0], place), feeds
-            )
-        )
-    return given
-
-
-def _deliver(place: Place, given: list[_Given], wrong_feeds: dict[str, None]) -> list[Load]:
+def _deliver(place: Place, given: list[Given], wrong_feeds: dict[str, None]) -> list[Load]:
     misfits = prepare_tables(place, place.catalog(), {feed.name for one in given for feed in one.feeds})
     wrong_feeds |= dict.fromkeys(map(str, misfits.values()))
-    loads = []
-    for one in given:
-        if feeds := [feed for feed in one.feeds if feed.name not in misfits]:
-            delivery = Delivery.of(place.store.deliver(one.file, one.name))
-            loads += [load_for(delivery, feed) for feed in feeds]
-    return loads
+    usable = (replace(one, feeds=[feed for feed in one.feeds if feed.name not in misfits]) for one in given)
+    return deliver(place, [one for one in usable if one.feeds])
 
 
 def _run_locally(
     place: Place,
-    given: list[_Given],
+    given: list[Given],
     wrong_feeds: dict[str, None],
     beam_arguments: list[str],
     chunk_bytes: int,

@@ -2,6 +2,7 @@ from typing import Any
 
 from dropload.places import Place
 from dropload.seams import Row
+from dropload.wording import listing
 from dropload_cli import overview, terminal
 from dropload_cli.options import FeedName, Format, Since, Subject, View
 from dropload_cli.outcomes import say_indented
@@ -46,6 +47,9 @@ def _summary(found: dict[str, Any]) -> None:
         say()
         say(f"{feed['feed']} can't load anything until it is mended:")
         say_indented(feed["broken"], "schema")
+    for feed in (feed for feed in found["feeds"] if feed["new_columns"]):
+        say()
+        say(f"{feed['feed']} has had new columns, which it doesn't declare: {listing(feed['new_columns'])}.")
     for title, key in (
         ("Refused or failed", "problems"),
         ("Copies of other files, which weren't loaded", "doubtful"),

@@ -1,6 +1,7 @@
 from dropload.control.overdue import alert_overdue
 from dropload.control.reconcile import reconcile
 from dropload.control.routing import route_held, routing_catalog
+from dropload.control.sets import alert_waiting
 from dropload.control.states import TicketState, standings
 from dropload.control.sweep import sweep_tickets
 from dropload.control.tickets import Tickets
@@ -19,9 +20,11 @@ def sweep(place: Place, wait: Wait = True) -> None:
     catalog, tickets = routing_catalog(place), Tickets(place.store)
     if held := route_held(place, catalog, float("inf")):
         terminal.note(f"A broken feed keeps {count(held, 'file')} waiting. `dropload status` says why.")
+    outcomes.ready_sets(place)
+    alert_waiting(place, catalog)
     open_work = standings(place, tickets.open.all(), catalog)
     if unfinished := [one.ticket.load for one in open_work if one.state != TicketState.ANSWERED]:
         outcomes.finish(place, unfinished, wait)
     else:
         sweep_tickets(place)
-        say("Nothing else is waiting." if held else "Nothing is waiting.")
+        say("Nothing else is waiting." if held or tickets.parts.ids() else "Nothing is waiting.")

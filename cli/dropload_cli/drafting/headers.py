@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,16 @@ import pyarrow.parquet as pq
 
 from dropload import limits
 from dropload.errors import Refusal
+from dropload.formats.avro.reader import DECODER
+from dropload.formats.confined import decoded
+from dropload.formats.csv.dialect import Dialect
 from dropload.formats.csv.grid import Grid
 from dropload.formats.csv.header import candidate_dialects, is_quoted_as_its_dialect
+from dropload.formats.excel.reader import opened, written_sheets
 from dropload.formats.headers import check_width
-from dropload.formats.jsonl import head_of, parse_lines, split_lines
 from dropload.formats.stream import Content, Text
+from dropload.wording import listing
+from dropload_cli.drafting.documents import json_names
 
 _VALUE = re.compile(r"[-+$€£]?[0-9][0-9.,:/ T-]*")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
@@ -25,6 +30,8 @@ _YEAR = re.compile(r"(19|20)[0-9]{2}")
 class Headers:
     names: list[str]
     in_file: bool = True
+    keys: dict[str, str] = field(default_factory=dict)  # Those of the feed that say where the table is.
+    doubts: list[str] = field(default_factory=list)
 
 
 def find_headers(content: Content, format: str, encoding: str) -> Headers:
@@ -33,20 +40,36 @@ def find_headers(content: Content, format: str, encoding: str) -> Headers:
             headers = Headers(pq.read_schema(pa.BufferReader(b"".join(content.blocks()))).names)
         except pa.ArrowException as error:
             raise Refusal("damaged", f"The file isn't readable Parquet: {error}") from error
-    elif format == "jsonl":
-        lines = split_lines(head_of(Text(content, encoding)))
-        objects, _ = parse_lines(lines, np.arange(len(lines)), 1)
-        headers = Headers(list(dict.fromkeys(key for keys in objects for key in keys)))
+    elif format == "avro":
+        with decoded(DECODER, content) as folder:
+            headers = Headers(pa.ipc.open_stream(str(folder / "rows")).schema.names)
+    elif format == "excel":
+        headers = _sheet_headers(content)
+    elif format in ("json", "jsonl"):
+        names, records = json_names(Text(content, encoding))
+        headers = Headers(names, keys={"records": records} if records else {})
     else:
-        headers = _csv_headers(Text(content, encoding).head()[0])
+        head = Text(content, encoding).head()[0]
+        headers = _csv_headers(head, *candidate_dialects(head))
     check_width(len(headers.names))
     if not any(headers.names):
         raise Refusal("missing_column", "The file has no columns to draft a feed from.")
     return headers
 
 
-def _csv_headers(head: bytes) -> Headers:
-    dialects, skipped = candidate_dialects(head)
+def _sheet_headers(content: Content) -> Headers:
+    """Those of the largest sheet."""
+    with written_sheets(content, None) as sheets:
+        if not sheets:
+            return Headers([])
+        name = max(sheets, key=lambda name: sheets[name].stat().st_size)
+        with opened(sheets[name]) as sheet:
+            headers = _csv_headers(Text(sheet, "utf-8").head()[0], [Dialect(",", "", "\\", is_dump=True)], 0)
+    others = [f"sheet: The workbook has {listing(list(sheets))}. This is the largest."]
+    return replace(headers, keys={"sheet": name}, doubts=others) if len(sheets) > 1 else headers
+
+
+def _csv_headers(head: bytes, dialects: list[Dialect], skipped: int) -> Headers:
     best: tuple[tuple[bool, int, int], list[list[str]]] = (False, 0, 0), []
     for dialect in dialects:
         grid = Grid(head[skipped:], dialect)

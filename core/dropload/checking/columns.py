@@ -70,7 +70,12 @@ def parse(
     if column.type in NUMBERS:
         return parse_numbers(text, column, notation, native)
     if column.type in TIMES:
-        return parse_times(text, column, feed, notation)
+        parsed = parse_times(text, column, feed, notation)
+        if column.format and native is not None and native.any():  # A format is for dates that are text.
+            return parsed.with_rows(
+                native, parse_times(text, column.model_copy(update={"format": ()}), feed, notation)
+            )
+        return parsed
     if column.type == "bool":
         values = map_distinct(text, lambda word: _BOOLEANS.get(word.lower()), pa.bool_())
         fault = Fault(to_mask(values.is_null()), "not_a_bool", f"is not true or false. {MAY_BE_NULL}")

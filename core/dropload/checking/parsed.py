@@ -1,9 +1,10 @@
 """What a parser is told about a column, and what it gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dropload.arrays import Mask
 from dropload.checking.evidence import Clues
@@ -42,3 +43,9 @@ class Parsed:
         for fault in self.faults:
             faulty |= fault.rows
         return faulty
+
+    def with_rows(self, rows: Mask, other: "Parsed") -> "Parsed":
+        """These rows as the other has them."""
+        faults = [replace(fault, rows=fault.rows & ~rows) for fault in self.faults]
+        faults += [replace(fault, rows=fault.rows & rows) for fault in other.faults]
+        return Parsed(pc.if_else(rows, other.values, self.values), faults, self.clues)

@@ -1,8 +1,9 @@
 """What every format's reader hands to the checks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pyarrow as pa
 
 from dropload.arrays import Mask, Numbers, arrow_schema
@@ -22,8 +23,20 @@ class Records:
     raw: Callable[[Numbers], pa.Array]  # These records, as sent.
     rejects: list[pa.Table] = field(default_factory=list)  # Records too malformed to be among the above.
     typed: bool = False  # The columns may be of any Arrow type, and hold NULLs.
-    # By declared column: the texts that are numbers in the file, as JSON's are.
+    # By declared column: the texts that are numbers or dates in the file, as in JSON or a workbook.
     native: dict[str, Mask] = field(default_factory=dict)
+    extra: pa.Array | None = None  # Each one's undeclared columns as JSON, if the feed keeps them.
+
+    def only(self, kept: Mask) -> "Records":
+        rows = np.flatnonzero(kept)
+        return replace(
+            self,
+            lines=self.lines[rows],
+            columns={name: values.take(rows) for name, values in self.columns.items()},
+            raw=lambda chosen: self.raw(rows[chosen]),
+            native={name: mask[rows] for name, mask in self.native.items()},
+            extra=None if self.extra is None else self.extra.take(rows),
+        )
 
 
 def rejects_table(

@@ -12,6 +12,7 @@ from dropload.commit.modes import MODES, Admitted, Fate, TurnedAway, shrinkage
 from dropload.commit.questions import Contest, Facts, Question, Reread, Score
 from dropload.commit.undo import CannotUndo, is_mixed, restored_by_undoing
 from dropload.feeds import Feed
+from dropload.feeds.names import is_archive
 from dropload.loads import Load, Outcome
 from dropload.wording import count
 
@@ -76,7 +77,7 @@ def _outcome(findings: Findings, history: History, seq: int) -> Outcome:
         size=delivery.size,
         created_at=delivery.created,
         recorded_at=history.read_at,
-        parts=delivery.parts_as_json(),
+        parts=delivery.parts_as_json(findings.part_hashes),
         extra_columns=json.dumps(findings.extra_columns, ensure_ascii=False)
         if findings.extra_columns
         else None,
@@ -222,7 +223,7 @@ class _Batch:
         """The rows of a load in this same batch just never go in."""
         for load in loads:
             if self._changes.added.pop(load.load_id, None) is None:
-                if by_name and not load.parts:
+                if by_name and not load.parts and not is_archive(load.source_file):  # Those name members.
                     self._changes.removed_names.add(load.source_file)
                 else:
                     self._changes.removed_loads.add(load.load_id)

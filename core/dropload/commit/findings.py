@@ -21,6 +21,7 @@ class Findings:
     rows_skipped: int = 0
     content_hash: str | None = None
     content_size: int | None = None
+    part_hashes: Mapping[str, str] = field(default_factory=dict)  # Of the objects that hold rows, by name.
     absent_columns: frozenset[str] = frozenset()  # Declared, but not in the file.
     extra_columns: tuple[str, ...] = ()  # In the file, but not declared.
     staged: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Parquet addresses, by table.

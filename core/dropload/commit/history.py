@@ -76,14 +76,34 @@ def outcomes_of(warehouse: Warehouse, arrived: Iterable[Delivery | StoredObject]
     arrivals = {delivery.id: delivery.created for delivery in arrived}
     found: dict[str, list[Outcome]] = {delivery_id: [] for delivery_id in arrivals}
     ids = list(found)
-    # No outcome is older than its file, so BigQuery needn't scan the older partitions.
-    since = max(min([datetime.now(UTC), *arrivals.values()]), _EPOCH) - CLOCK_SKEW
+    since = _before(arrivals.values())
     where = "recorded_at >= @since AND delivery_id IN UNNEST(@ids)"
     for start in range(0, len(ids), _IDS_PER_QUERY):
         with warehouse.session() as session:
             for row in outcomes(session, where, since=since, ids=ids[start : start + _IDS_PER_QUERY]):
                 found[row.delivery_id].append(row)
     return found
+
+
+def is_version_1(session: Session) -> bool:
+    """`_loads` gains its later columns only when a load or a deploy next writes to it."""
+    return all(field.name != "parts" for field in session.fields_of("_loads"))
+
+
+def _before(arrivals: Iterable[datetime]) -> datetime:
+    """No outcome is older than its file, so BigQuery needn't scan the older partitions."""
+    return max(min([datetime.now(UTC), *arrivals]), _EPOCH) - CLOCK_SKEW
+
+
+def loaded_parts(warehouse: Warehouse, objects: Sequence[StoredObject], feed: str) -> set[str]:
+    """The ids of those that a set with an outcome holds. One of mixed runs may yet be sorted out."""
+    where = "recorded_at >= @since AND feed = @feed AND parts IS NOT NULL AND COALESCE(reason, '') != 'parts'"
+    with warehouse.session() as session:
+        since = _before(stored.created for stored in objects)
+        sets = [] if is_version_1(session) else outcomes(session, where, since=since, feed=feed)
+    return {part.id for outcome in sets for part in outcome.delivery.parts} & {
+        stored.id for stored in objects
+    }
 
 
 def last_arrivals(session: Session, since: datetime) -> dict[str, datetime]:

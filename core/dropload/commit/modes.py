@@ -9,6 +9,7 @@ from dropload.commit.questions import Beginnings, Facts, PathValues
 from dropload.feeds import Feed
 from dropload.feeds.names import dates_in
 from dropload.loads import Outcome, Status
+from dropload.wording import listing
 
 _VERSIONS_COMPARED = 20
 
@@ -91,12 +92,14 @@ class WriteMode(ABC):
 
 
 class Append(WriteMode):
-    """Rows are added. But a file that has grown takes the place of what it grew from."""
+    """Rows are added. But a file that has grown takes the place of what it grew from, and so does a set."""
 
     def admit(self, findings: Findings) -> Fate:
         versions = self.ledger.standing_as(findings.load.delivery.name)
         if not findings.load.force and (held := self._held_already(findings, versions)):
             return held
+        if kin := [v for v in versions if v.part_hashes.items() & findings.part_hashes.items()]:
+            return self.newer_than(findings, kin) or _lost_parts(findings, kin) or Admitted(tuple(kin))
         return self.copy_of_another(findings) or Admitted(self._grown_from(findings, versions))
 
     def _held_already(self, findings: Findings, versions: list[Outcome]) -> TurnedAway | None:
@@ -128,6 +131,20 @@ class Append(WriteMode):
             return ()
         beginnings = self.facts.ask(Beginnings(delivery, frozenset(shorter)), frozenset())
         return tuple(version for version in standing if version.content_hash in beginnings)
+
+
+def _lost_parts(findings: Findings, earlier: list[Outcome]) -> TurnedAway | None:
+    """Deleting old parts from the bucket mustn't delete their rows."""
+    there = {part.name for part in findings.load.delivery.parts}
+    lost = sorted(name for version in earlier for name in version.part_hashes if name not in there)
+    if findings.load.force or not lost:
+        return None
+    message = (
+        f"The set would take the place of an earlier version, but lacks its parts {listing(lost)}. Have each "
+        "export sent to a folder of its own or, to drop those parts' rows, run: dropload replay --force "
+        f"{findings.load.id}"
+    )
+    return TurnedAway("refused", message, "shrunk")
 
 
 def _size(version: Outcome) -> int:

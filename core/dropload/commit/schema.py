@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dropload.errors import FeedError
 from dropload.feeds import Feed
 from dropload.seams import Session
-from dropload.tables import LOADS, Field, Table, tables_of
+from dropload.tables import EXTRA, LOADS, Field, Table, tables_of
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def _compared(session: Session, feed: Feed, table: Table, is_strict: bool) -> Al
                 advice,
                 f"RENAME COLUMN {column} TO {typed_name(new.name, session)}",
             )
-        advice = f"To keep its values, declare {old.name} with may_be_absent: true. To delete them for good:"
+        keep = "set extra_columns: keep" if old == EXTRA else f"declare {old.name} with may_be_absent: true"
+        advice = f"To keep its values, {keep}. To delete them for good:"
         raise misfit(f"it has no column {old.name}", advice, f"DROP COLUMN {column}")
     for old, new in kept:
         column = typed_name(old.name, session)

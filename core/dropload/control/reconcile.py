@@ -11,10 +11,11 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from dropload.commit.history import outcomes_of
+from dropload.commit.history import loaded_parts, outcomes_of
 from dropload.control.routing import NoFeed, route, routing_catalog, take_in
 from dropload.control.tickets import Tickets, Unrouted
 from dropload.errors import TransientError
+from dropload.feeds.folder import Catalog
 from dropload.feeds.names import is_temporary
 from dropload.loads import Frozen, StoredObject
 from dropload.logs import log
@@ -49,15 +50,18 @@ def reconcile(place: Place, deadline: float, *, force: bool = False) -> int:
     for name in catalog.feeds:
         created_at(name)
 
-    def take(stored: StoredObject) -> bool:
+    def take(found: tuple[StoredObject, set[str]]) -> bool:
+        stored, done = found
         destination = route(stored.name, catalog)
         if not isinstance(destination, NoFeed):
-            if all(stored.created < created_at(feed.name) for feed in destination):
-                destination = NoFeed(f"It is older than its feed, {destination[0].name}: backfill it.")
+            owed = [feed for feed in destination if feed.name not in done]
+            destination = [feed for feed in owed if stored.created >= created_at(feed.name)]
+            if owed and not destination:
+                destination = NoFeed(f"It is older than its feed, {owed[0].name}: backfill it.")
             else:
                 log("file_found", load_id=stored.id, source_file=stored.name)
         try:
-            return bool(take_in(place, stored, destination))
+            return bool(take_in(place, stored, destination, is_late=True))
         except TransientError as error:  # The next comparison meets it again.
             log("sweep_fault", logging.ERROR, load_id=stored.id, cause=str(error))
             return False
@@ -66,7 +70,7 @@ def reconcile(place: Place, deadline: float, *, force: bool = False) -> int:
     found, resume_at = 0, None
     while page := list(islice(listing, PAGE)):
         found += sum(
-            in_parallel(take, unloaded(place, (stored for stored in page if stored.id not in known)))
+            in_parallel(take, unloaded(place, (stored for stored in page if stored.id not in known)).items())
         )
         if time.monotonic() > deadline and page[-1].name > progress.resume_at:
             resume_at = page[-1].name
@@ -86,14 +90,28 @@ def _known_ids(place: Place) -> set[str]:
 def unknown(place: Place, objects: Iterable[StoredObject]) -> list[StoredObject]:
     """The real files among these that nothing has been done about."""
     known = _known_ids(place)
-    return unloaded(place, (stored for stored in objects if stored.id not in known))
+    return list(unloaded(place, (stored for stored in objects if stored.id not in known)))
 
 
-def unloaded(place: Place, objects: Iterable[StoredObject]) -> list[StoredObject]:
-    """The real files among these that have no outcome of any kind."""
+def unloaded(place: Place, objects: Iterable[StoredObject]) -> dict[StoredObject, set[str]]:
+    """The real files among these that have no outcome, or none in a feed that shares them.
+
+    Each comes with the feeds in which it does have one.
+    """
     files = [stored for stored in objects if not is_temporary(stored.name)]
-    outcomes = outcomes_of(place.warehouse, files)
-    return [stored for stored in files if not outcomes[stored.id]]
+    outcomes, catalog = outcomes_of(place.warehouse, files), place.catalog()
+    done = {id: {outcome.feed for outcome in own} for id, own in outcomes.items()}
+    for feed in (feed for feed in catalog.feeds.values() if feed.parts and files):
+        for id in loaded_parts(place.warehouse, files, feed.name):
+            done[id].add(feed.name)
+    return {stored: done[stored.id] for stored in files if _needs_more(stored, done[stored.id], catalog)}
+
+
+def _needs_more(stored: StoredObject, done: set[str], catalog: Catalog) -> bool:
+    takers = route(stored.name, catalog)
+    if isinstance(takers, NoFeed):
+        return not done and not takers.is_ignored
+    return not done or (len(takers) > 1 and any(feed.share and feed.name not in done for feed in takers))
 
 
 def _forget_deleted(place: Place, deadline: float) -> None:

@@ -110,13 +110,13 @@ def never_loaded(place: Place, prefix: str, only: str | None) -> list[tuple[Stor
     catalog = routing_catalog(place)
     wanted = {catalog.pick(only).name} if only else set(catalog.feeds)
     routed = (
-        (stored, route(stored.name, catalog))
-        for stored in unloaded(place, place.store.objects(prefix, old=True))
+        (stored, route(stored.name, catalog), done)
+        for stored, done in unloaded(place, place.store.objects(prefix, old=True)).items()
     )
     return [
         (stored, feed)
-        for stored, takers in routed
+        for stored, takers, done in routed
         if not isinstance(takers, NoFeed)
         for feed in takers
-        if feed.name in wanted
+        if feed.name in wanted - done
     ]

@@ -4,11 +4,13 @@ import json
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
-from dropload.control.tickets import MAX_ATTEMPTS, Ticket, Tickets, Unrouted
+from dropload.control.tickets import MAX_ATTEMPTS, PartNote, Ticket, Tickets, Unrouted
 from dropload.errors import LoadError
 from dropload.feeds import Feed, names
 from dropload.feeds.folder import Catalog
+from dropload.feeds.part_names import folder_of, is_commit_record
 from dropload.loads import Delivery, Load, StoredObject
 from dropload.logs import log
 from dropload.places import Place
@@ -21,18 +23,32 @@ _MATCHES = "sweep/matches"
 class NoFeed:
     reason: str
     broken: str | None = None  # A broken feed that may take it, once that is mended.
+    is_ignored: bool = False  # It holds no rows.
 
 
 def route(name: str, catalog: Catalog) -> list[Feed] | NoFeed:
     """The feeds that take this name."""
+    if closed := [feed for feed in catalog.feeds.values() if _may_close_a_set(name, feed)]:
+        return closed
     takers = [feed for feed in catalog.feeds.values() if feed.matches(name)]
+    if names.is_helper(name) or any(feed.parts and not feed.parts.is_data(name) for feed in takers):
+        return NoFeed("It is no data.", is_ignored=True)
     # Its `match` may be the very thing that is being edited, so a name that fits no other feed waits too.
     claimants = [broken for broken, feed in catalog.broken.items() if _fits(name, feed.match)]
     for broken in claimants or (() if takers else catalog.broken):
         return NoFeed(f"It waits for a feed that is broken. {catalog.broken[broken].error}", broken)
-    if len(takers) > 1:
-        return NoFeed(f"It matches the feeds {' and '.join(feed.name for feed in takers)}.")
+    if len(takers) > max(len({feed.share for feed in takers if feed.share}), 1):
+        both = " and ".join(feed.name for feed in takers)
+        return NoFeed(
+            f"It matches the feeds {both}. To share it, each needs its own sheet, members or records."
+        )
     return takers or NoFeed("It matches no feed.")
+
+
+def _may_close_a_set(name: str, feed: Feed) -> bool:
+    """Markers needn't fit `match`."""
+    is_signal = feed.parts is not None and (feed.parts.is_signal(name) or is_commit_record(name))
+    return is_signal and any(names.may_reach(glob, folder_of(name)) for glob in feed.match)
 
 
 def _fits(name: str, globs: tuple[str, ...]) -> bool:
@@ -58,12 +74,24 @@ def routing_catalog(place: Place) -> Catalog:
     return Catalog(catalog.feeds, broken)
 
 
-def take_in(place: Place, stored: StoredObject, destination: list[Feed] | NoFeed) -> list[Ticket]:
-    """Write a ticket for each feed that takes the object, or note that none does. Returns the open ones."""
+def take_in(
+    place: Place, stored: StoredObject, destination: list[Feed] | NoFeed, is_late: bool = False
+) -> list[Ticket]:
+    """Write a ticket for each feed that takes the object, or note that none does. Returns the open ones.
+
+    A part of a set gets only a note. If it `is_late`, its set has been quiet since it was created.
+    """
     tickets = Tickets(place.store)
     if not isinstance(destination, NoFeed):
+        for feed in (feed for feed in destination if feed.parts):
+            note = PartNote(
+                stored=stored, feed=feed.name, noted=stored.created if is_late else datetime.now(UTC)
+            )
+            tickets.parts.create(note.id, note)
         fresh = (
-            feed for feed in destination if not tickets.is_closed(load_for(Delivery.of(stored), feed).id)
+            feed
+            for feed in destination
+            if not feed.parts and not tickets.is_closed(load_for(Delivery.of(stored), feed).id)
         )
         return [ticket for feed in fresh if (ticket := admit(place, stored, feed))]
     if destination.broken:
@@ -76,13 +104,13 @@ def take_in(place: Place, stored: StoredObject, destination: list[Feed] | NoFeed
                 source_file=stored.name,
                 advice=f"{stored.name}: {destination.reason}",
             )
-    else:
+    elif not destination.is_ignored:
         tickets.record_unmatched(stored, destination.reason)
     return []
 
 
 def load_for(delivery: Delivery, feed: Feed) -> Load:
-    return Load(delivery=delivery, feed=feed.name)
+    return Load(delivery=delivery, feed=feed.name, shared=feed.share is not None)
 
 
 def admit(place: Place, stored: StoredObject, feed: Feed) -> Ticket | None:

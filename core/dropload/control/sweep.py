@@ -14,6 +14,7 @@ from dropload.control.dispatch import apart, batches, launch
 from dropload.control.overdue import alert_overdue
 from dropload.control.reconcile import reconcile
 from dropload.control.routing import route_held, routing_catalog
+from dropload.control.sets import alert_waiting, settle_sets
 from dropload.control.states import Standing, TicketState, standings
 from dropload.control.tickets import MAX_ATTEMPTS, Ticket, Tickets
 from dropload.errors import Busy, TransientError
@@ -44,7 +45,9 @@ def full_sweep(place: Place) -> Counter[str]:
         found = 0
         log("sweep_fault", logging.ERROR, cause=explain(error))
     tally = sweep_tickets(place, start + PASS_SECONDS).tally
-    return tally + Counter(found=found, overdue=len(alert_overdue(place)))
+    return tally + Counter(
+        found=found, overdue=len(alert_overdue(place)) + alert_waiting(place, place.catalog())
+    )
 
 
 def sweep_tickets(place: Place, deadline: float | None = None) -> Swept:
@@ -53,6 +56,7 @@ def sweep_tickets(place: Place, deadline: float | None = None) -> Swept:
     read_by = now + (deadline - now) / 3
     catalog, tickets = routing_catalog(place), Tickets(place.store)
     held = route_held(place, catalog, read_by)
+    _, waiting_sets = settle_sets(place, catalog)
     found = standings(place, tickets.open.all(read_by), catalog)
 
     def those(state: TicketState) -> list[Ticket]:
@@ -72,6 +76,7 @@ def sweep_tickets(place: Place, deadline: float | None = None) -> Swept:
         running=len(those(TicketState.RUNNING)), launched=launched, closed=len(closed), blocked=len(blocked)
     )
     tally.update(waiting=len(found) - tally.total(), blocked=held)
+    tally.update(waiting=len(waiting_sets))
     return Swept(+tally, closed, blocked)
 
 
@@ -146,6 +151,7 @@ def sweep_in_background(place: Place, report: Callable[[Swept], None] = lambda s
                 if time.monotonic() > next_alert:
                     next_alert = time.monotonic() + 300
                     alert_overdue(place)
+                    alert_waiting(place, place.catalog())
                     Tickets(place.store).expire_work()
             except Exception as error:
                 log("sweep_fault", logging.ERROR, cause=explain(error))

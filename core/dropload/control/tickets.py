@@ -6,6 +6,7 @@ rests on the commit alone.
 
 import logging
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import islice
 from typing import Generic, Literal, TypeVar
 
@@ -33,7 +34,9 @@ class Ticket(Frozen):
 
     @property
     def needs_job(self) -> bool:
-        reads = self.restores if self.load.undo else self.load.delivery.size > 0
+        reads = (
+            self.restores if self.load.undo else self.load.delivery.size > 0 or bool(self.load.delivery.parts)
+        )
         return reads and self.attempts < MAX_ATTEMPTS
 
 
@@ -43,6 +46,20 @@ class Unrouted(Frozen):
     version: Literal[1] = 1
     delivery: StoredObject
     reason: str
+
+
+class PartNote(Frozen):
+    """An object has come for a feed with `parts`."""
+
+    version: Literal[1] = 1
+    stored: StoredObject
+    feed: str
+    noted: datetime
+    by_hand: bool = False  # `dropload run` gave it, so no listing of the landing folder shows it.
+
+    @property
+    def id(self) -> str:
+        return f"{self.stored.id}-{self.feed}"
 
 
 class Records(Generic[Record]):
@@ -88,6 +105,7 @@ class Tickets:
         # By the object's id. A held one waits for a broken feed, which may be the one to take it.
         self.held = Records(store, "tickets/held/", Unrouted)
         self.unmatched = Records(store, "unmatched/", Unrouted)
+        self.parts = Records(store, "tickets/parts/", PartNote)
 
     def is_closed(self, load_id: str) -> bool:
         return self._store.get(_CLOSED + load_id) is not None
@@ -116,8 +134,9 @@ class Tickets:
 
     def waiting_ids(self) -> set[str]:
         """Of the objects and deliveries that are still to be loaded."""
-        return set(map(delivery_id_in, self.open.ids())) | self.held.ids()
+        return set(map(delivery_id_in, self.open.ids() | self.parts.ids())) | self.held.ids()
 
     def expire_work(self) -> None:
         """Clear out old work files and copies, sparing those that are still needed."""
-        self._store.expire(self.waiting_ids())
+        parts = {part.id for ticket in self.open.all() for part in ticket.load.delivery.parts}
+        self._store.expire(self.waiting_ids() | parts)

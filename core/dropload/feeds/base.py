@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
@@ -75,3 +76,12 @@ class Section(BaseModel):
             if key not in keys:
                 raise ValueError(f"unknown key {key!r}. Did you mean {nearest(str(key), keys)!r}?")
         return given
+
+
+DURATION = re.compile(r"([1-9][0-9]{0,3}) ?(s|seconds?|m|min|minutes?|h|hours?|d|days?|w|weeks?)")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def parse_interval(text: str) -> timedelta | None:
+    found = DURATION.fullmatch(text)
+    return timedelta(**{_UNITS[found[2][0]]: int(found[1])}) if found else None

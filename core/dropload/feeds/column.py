@@ -47,7 +47,9 @@ class Column(Section):
     required: StrictBool = False
     """Reject a row that has no value here."""
     other_names: Texts = Field((), alias="from")
-    """Other headers that mean this column."""
+    """Other headers that mean this column, or a path, as in address.city or point[2]."""
+    at: tuple[int, int] | None = None
+    """In fixed-width text: its first and last character, from 1."""
     may_be_absent: StrictBool = False
     """Load NULLs from a file that lacks this column, instead of refusing it."""
     format: Texts = ()
@@ -101,6 +103,8 @@ class Column(Section):
         for text in (self.min, self.max, *self.one_of):
             if text is not None:
                 self.constant(text)
+        if self.at and not 1 <= self.at[0] <= self.at[1] < 2**31:
+            raise ValueError("at: give the first and the last character, from 1, as in [1, 10]")
         if self.required and self.may_be_absent:
             raise ValueError("a required column can't be may_be_absent")
         if self.derived + (self.from_path is not None) + bool(self.other_names) > 1:

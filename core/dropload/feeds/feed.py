@@ -10,14 +10,23 @@ from pydantic import BeforeValidator, Field, StrictBool, field_validator, model_
 
 from dropload import limits
 from dropload.feeds import names
-from dropload.feeds.base import NUMBERS, TIMES, Section, TableName, Text, Texts, check_expression
+from dropload.feeds.base import (
+    DURATION,
+    NUMBERS,
+    TIMES,
+    Section,
+    TableName,
+    Text,
+    Texts,
+    check_expression,
+    parse_interval,
+)
 from dropload.feeds.column import Column
 from dropload.feeds.languages import language
+from dropload.feeds.parts import Parts
 from dropload.feeds.summary import Summary
 from dropload.loads import short_hash
 
-_DURATION = re.compile(r"([1-9][0-9]{0,3}) ?(s|seconds?|m|min|minutes?|h|hours?|d|days?|w|weeks?)")
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _SPELLINGS = {
     "max_rejected": (r"[0-9]+|(100|[0-9]{1,2}(\.[0-9]+)?) ?%", "a share, as in 10%, or a number of rows"),
     "max_shrink": (r"(100|[0-9]{1,2}(\.[0-9]+)?) ?%", "a share, as in 50%"),
@@ -25,13 +34,8 @@ _SPELLINGS = {
     "comment": (r"[^\r\n]*", 'the text that comments begin with, as in "#", or "" for none'),
     "escape": (r"[\\^~`]", "one of \\ ^ ~ `"),
     "transform": (r"[A-Za-z_]\w*(\.py)?(:[A-Za-z_]\w*)?", "FILE.py:FUNCTION, for a file beside the feed"),
-    "expect_every": (_DURATION.pattern, "a time, as in 30m, 6h, 1d or 2w"),
+    "expect_every": (DURATION.pattern, "a time, as in 30m, 6h, 1d or 2w"),
 }
-
-
-def parse_interval(text: str) -> timedelta | None:
-    found = _DURATION.fullmatch(text)
-    return timedelta(**{_UNITS[found[2][0]]: int(found[1])}) if found else None
 
 
 def _as_word(value: Any) -> Any:
@@ -71,8 +75,18 @@ class Feed(Section):
     """A date, datetime or timestamp column, or _load_ts. BigQuery partitions the table by its day."""
     cluster_by: Texts = Field((), max_length=4)
     """Up to four columns by which BigQuery clusters the table."""
-    format: Literal["csv", "jsonl", "parquet"] | None = None
+    format: Literal["csv", "jsonl", "json", "parquet", "avro", "excel", "fixed"] | None = None
     """Default: by the object's extension."""
+    sheet: Text | None = None
+    """A workbook's sheet. Default: the one visible sheet that has the header."""
+    members: Texts = ()
+    """Globs for the files within a zip. Default: all of its data files."""
+    records: Text | None = None
+    """Where a JSON document keeps them, as in groups[].teams. Default: the document, or its items."""
+    parts: Parts | None = None
+    """Several objects are one load."""
+    extra_columns: Literal["ignore", "keep", "refuse"] = "ignore"
+    """What becomes of columns that the feed doesn't declare. They are kept in the JSON column _extra."""
     encoding: Text = "utf-8"
     """The text's encoding, by any name that Python knows."""
     delimiter: Text | None = None
@@ -89,8 +103,8 @@ class Feed(Section):
     """False: no row is a total, whatever its label."""
     trailer: Literal[False] | Text | None = None
     """A regular expression for the last record, whose group is the row count. False: there is none."""
-    header: StrictBool = True
-    """False: the file has no header, and its columns come in the declared order."""
+    header: StrictBool | None = None
+    """False: there is no header, and the columns come in the declared order. Default: true, unless fixed."""
     skip_footer: int = Field(0, ge=0, le=limits.FOOTER_ROWS, strict=True)
     """How many closing records of a CSV file aren't data."""
     decimal: Literal[".", ","] | None = None
@@ -117,7 +131,7 @@ class Feed(Section):
             raise ValueError(f"{text!r} won't do: give {advice}")
         return text
 
-    @field_validator("match")
+    @field_validator("match", "members")
     @classmethod
     def _globs(cls, globs: tuple[str, ...]) -> tuple[str, ...]:
         return names.check_globs(globs)
@@ -162,6 +176,15 @@ class Feed(Section):
             raise ValueError("transform: a derived column needs one")
         if len(self.to_json().encode()) > limits.FEED_BYTES:
             raise ValueError(f"the feed is over {limits.FEED_BYTES:,} bytes as JSON, too much for a launch")
+        return self
+
+    @model_validator(mode="after")
+    def _positions_fit_the_format(self) -> Self:
+        for column in self.columns:
+            if bool(column.at) != (self.format == "fixed" and column.in_file):
+                raise ValueError(
+                    f"column {column.name}: with format: fixed, and only then, each of the file's needs at"
+                )
         return self
 
     @model_validator(mode="after")
@@ -213,6 +236,17 @@ class Feed(Section):
     @property
     def file_columns(self) -> list[Column]:
         return [column for column in self.columns if column.in_file]
+
+    @property
+    def has_header(self) -> bool:
+        return self.format != "fixed" if self.header is None else self.header
+
+    @property
+    def share(self) -> tuple[str | None, tuple[str, ...], str | None] | None:
+        """The part of an object that it reads, if it names one. Other feeds may then read the rest."""
+        return (
+            (self.sheet, self.members, self.records) if self.sheet or self.members or self.records else None
+        )
 
     @property
     def identifying_columns(self) -> tuple[str, ...]:

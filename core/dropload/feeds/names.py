@@ -9,7 +9,14 @@ from functools import cache
 
 _COMPRESSED = re.compile(r"\.(gz|gzip|bz2|zst|zstd)\Z", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.[^./]*\Z")
-_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet", ".pq": "parquet"}
+_FORMATS = {
+    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    **dict.fromkeys([".json", ".geojson"], "json"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "excel"),
+    ".avro": "avro",
+}
+_HELPER = re.compile(r"(^|/)_(SUCCESS|(common_)?metadata|(started|committed)_[^/]*)\Z|(^|/)_delta_log/")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 # A time of day may follow, but a longer number holds no date.
@@ -20,7 +27,7 @@ _DATE = re.compile(
 _TEMPORARY = re.compile(
     r"""/\Z                                                # a folder
       | (^|/)g(cloud|sutil)/tmp/parallel_composite_uploads/
-      | (^|/)(_temporary|\.spark-staging[^/]*)/ | (^|/)_SUCCESS\Z | _\$folder\$\Z
+      | (^|/)(_temporary|\.spark-staging[^/]*|beam-temp-[^/]*)/ | _\$folder\$\Z
       | (^|/)(\.|~\$)[^/]*\Z                               # rsync, SFTP servers, macOS, Office
       | \.(part|filepart|partial|tmp|crdownload|gstmp)\Z""",
     re.VERBOSE | re.IGNORECASE,
@@ -40,6 +47,26 @@ def is_temporary(name: str) -> bool:
 def matches(glob: str, name: str) -> bool:
     pattern = _compile(glob)
     return any(pattern.fullmatch(_fold(form)) for form in (name, _COMPRESSED.sub("", name)))
+
+
+def ends_like(glob: str, name: str) -> bool:
+    """A glob without a folder fits in any."""
+    return matches(glob, name if "/" in glob else name.rpartition("/")[2])
+
+
+def may_reach(glob: str, folder: str) -> bool:
+    """Whether something below the folder might match, by as much of the glob as has no wildcard."""
+    fixed = re.split(r"[*?[]", glob, maxsplit=1)[0]
+    return fixed.startswith(folder) or folder.startswith(fixed)
+
+
+def is_helper(name: str) -> bool:
+    """Something that Spark and its kin write beside an export's data."""
+    return bool(_HELPER.search(name))
+
+
+def is_archive(name: str) -> bool:
+    return extension(name) == ".zip"
 
 
 def check_globs(globs: tuple[str, ...]) -> tuple[str, ...]:

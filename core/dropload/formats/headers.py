@@ -3,8 +3,8 @@
 import json
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from dropload import limits
@@ -41,6 +41,11 @@ class Mapping:
     def recognised(self) -> int:
         return len(self.positions) + len(self.near_misses)
 
+    def with_paths(self, sought: Collection[str], found: Collection[str], feed: Feed) -> "Mapping":
+        """Count in the columns that are looked for by a path."""
+        missing = [name for name in sought if name not in found and not feed.column(name).may_be_absent]
+        return replace(self, missing=self.missing + missing)
+
     def require(self, line: int = 0) -> None:
         if self.clash:
             raise Refusal("doubled_column", self.clash, line)
@@ -63,8 +68,8 @@ class Mapping:
 
 
 class Matcher:
-    def __init__(self, feed: Feed) -> None:
-        self._columns = feed.file_columns
+    def __init__(self, feed: Feed, without: Collection[str] = ()) -> None:
+        self._columns = [column for column in feed.file_columns if column.name not in without]
         self._verbatim: dict[str, list[str]] = defaultdict(list)
         self._folded: dict[str, list[str]] = defaultdict(list)
         for column in self._columns:

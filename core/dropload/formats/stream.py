@@ -13,24 +13,24 @@ from dropload import limits
 from dropload.errors import Refusal, TransientError
 from dropload.feeds.names import extension
 from dropload.formats.lines import count_lines, whole_lines
-from dropload.loads import StoredObject
 
 _CODECS = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
 }
+_NO_TEXT = {
+    "a workbook: name it .xls, or set format: excel in the feed": rb"\xd0\xcf\x11\xe0",
+    "a zip archive or a workbook: name it .zip or .xlsx": rb"PK(\x03\x04|\x05\x06)",
+    "Parquet: name it .parquet, or set format: parquet in the feed": rb"PAR1\x15",
+    "Avro: name it .avro, or set format: avro in the feed": rb"Obj\x01",
+}
 # Each with the extensions and the first bytes that give it away.
 _UNREADABLE = {
-    "a workbook": (
-        ".xlsx .xlsm .xlsb .xls .ods .numbers",
-        rb"\xd0\xcf\x11\xe0|PK\x03\x04.{26}(\[Content|xl/)",
-    ),
-    "a zip archive": (".zip", rb"PK(\x03\x04|\x05\x06)"),
+    "an Apple Numbers file": (".numbers", rb"(?!)"),
     "a tar archive": (".tar .tgz", rb".{257}ustar[\x00 ]"),
     "an xz, 7z or rar archive": (".xz .7z .rar", rb"\xfd7zXZ\x00|7z\xbc\xaf|Rar!\x1a"),
     "a PDF": (".pdf", rb"%PDF-"),
-    "an Avro file": (".avro", rb"Obj\x01"),
     "an XML or HTML document": (".xml .html .htm", rb"(?i:\s*<(\?xml|!doctype html|html))"),
 }
 _END_MARK = re.compile(rb"\x1a[\x1a\r\n]*\Z")
@@ -39,20 +39,25 @@ _END_MARK = re.compile(rb"\x1a[\x1a\r\n]*\Z")
 class Content:
     """A file's decompressed bytes."""
 
-    def __init__(self, stream: io.RawIOBase, stored: StoredObject) -> None:
+    def __init__(self, stream: io.RawIOBase, name: str, stored_size: int, is_stored: bool = True) -> None:
+        """`is_stored` unless the stream was itself decoded from the object."""
         self._reader = io.BufferedReader(stream)
         self._hash = hashlib.sha256()
-        self.limit = max(limits.EXPANDED_BYTES, limits.EXPANSION * stored.size)
+        self.limit = max(limits.EXPANDED_BYTES, limits.EXPANSION * stored_size)
+        self.stored_size = stored_size
         self.position = 0
-        self.compressed = False
+        self.is_stored = is_stored
         # By content, not by name: Content-Encoding compresses a .csv, and can compress a .gz again.
         for _ in range(2):
             if codec := next((c for c, magic in _CODECS.items() if re.match(magic, self.start())), None):
                 self._reader = io.BufferedReader(_Decompressed(self._reader, codec))
-                self.compressed = True
+                self.is_stored = False
         for kind, (extensions, magic) in _UNREADABLE.items():
-            if extension(stored.name) in extensions.split() or re.match(magic, self.start(), re.DOTALL):
-                raise Refusal("unsupported_format", f"The file is {kind}. Send CSV, JSON Lines or Parquet.")
+            if extension(name) in extensions.split() or re.match(magic, self.start(), re.DOTALL):
+                raise Refusal(
+                    "unsupported_format",
+                    f"The file is {kind}. Send CSV, JSON, Parquet, Avro or a workbook, plain or in a zip.",
+                )
 
     def start(self) -> bytes:
         return self._reader.peek(512)
@@ -120,15 +125,15 @@ class Text:
     """The content as UTF-8."""
 
     def __init__(self, content: Content, encoding: str) -> None:
-        if content.start().startswith(b"PAR1\x15"):
-            advice = "name it .parquet, or set format: parquet in the feed"
-            raise Refusal("unsupported_format", f"The file is Parquet: {advice}.")
+        for kind, magic in _NO_TEXT.items():
+            if re.match(magic, content.start(), re.DOTALL):
+                raise Refusal("unsupported_format", f"The file is {kind}.")
         self._is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
         self._encoding = encoding
         self._blocks = _without_end_mark(self._decoded(content))
         self._pending = b""
         # Whether a stretch of this text can be read again from the stored object, at the same offset.
-        self.is_stored = self._is_utf8 and not content.compressed
+        self.is_stored = self._is_utf8 and content.is_stored
         self.offset, self.line = 0, 1
         if self.peek(3) == codecs.BOM_UTF8:
             self.read(3)

@@ -111,7 +111,16 @@ class BigQueryWarehouse:
     def stage(self, addresses: Sequence[str], fields: Sequence[Field]) -> Iterator[str]:
         name = f"staged_{uuid.uuid4().hex}"
         # Parquet can't say DATETIME, so the schema must.
-        schema = [bigquery.SchemaField(field.name, self.type_name(field.type)) for field in fields]
+        schema = [
+            bigquery.SchemaField(f.name, "STRING" if f.type == "json" else self.type_name(f.type))
+            for f in fields
+        ]
+        # Nor can JSON be loaded from it.
+        parsed = [
+            f"PARSE_JSON(`{f.name}`, wide_number_mode => 'round') AS `{f.name}`"
+            for f in fields
+            if f.type == "json"
+        ]
         table = bigquery.Table(f"{self._staging}.{name}", schema)
         table.expires = datetime.now(UTC) + STAGING_LIFETIME
         try:
@@ -119,7 +128,8 @@ class BigQueryWarehouse:
                 self._client.create_table(table, exists_ok=True, timeout=REQUEST_SECONDS)
                 for start in range(0, len(addresses), URIS_PER_LOAD):
                     _retrying(_JobFailedForNow)(self._load)(addresses[start : start + URIS_PER_LOAD], table)
-            yield f"`{self._staging}.{name}`"
+            staged = f"`{self._staging}.{name}`"
+            yield f"(SELECT * REPLACE ({', '.join(parsed)}) FROM {staged})" if parsed else staged
         finally:
             with suppress(*CLIENT_ERRORS):  # It expires anyway.
                 self._client.delete_table(table, not_found_ok=True, timeout=REQUEST_SECONDS)

@@ -31,6 +31,7 @@ from dropload.tables import (
 # A bare NUMERIC would be DECIMAL(18,3), and round.
 _TYPES = {
     "string": "VARCHAR",
+    "json": "JSON",
     "int64": "BIGINT",
     "float64": "DOUBLE",
     "numeric": "DECIMAL(38,9)",

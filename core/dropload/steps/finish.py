@@ -12,8 +12,8 @@ from dropload.commit.questions import Beginnings, Files, PathValues, Question, R
 from dropload.errors import FeedError, LoadError, TransientError
 from dropload.feeds import Feed
 from dropload.feeds.folder import Catalog
+from dropload.formats.members import members_of
 from dropload.formats.paths import path_values
-from dropload.formats.stream import Content
 from dropload.loads import Interruption, Load, Outcome, interruption_key
 from dropload.places import Place
 from dropload.steps.faults import interruption
@@ -112,6 +112,7 @@ class _JobFiles(Files):
         stored, *others = question.delivery.objects
         if others:
             return frozenset()
+        sizes = {size for size, _ in question.contents}
         with self.place.store.open(stored) as stream:
-            hashes = Content(stream, stored).hashes_at({size for size, _ in question.contents})
+            hashes = next((c.hashes_at(sizes) for _, c in members_of(stored, stream, self.feed)), {})
         return frozenset(content for size, content in question.contents if hashes.get(size) == content)

@@ -1,12 +1,13 @@
 """Judges a delivery as a whole, once all of its chunks are staged."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from dropload.checking.date_order import SHORT_YEAR
 from dropload.checking.times import FIRST_SHORT_YEAR
 from dropload.commit.findings import Findings
-from dropload.errors import LoadError
+from dropload.errors import LoadError, Refusal
 from dropload.formats.layout import Conclusion
 from dropload.loads import Interruption, LoadKind
 from dropload.seams import Store
@@ -15,7 +16,7 @@ from dropload.steps.plan import located
 from dropload.steps.review import StagedMember, with_layout_settled, with_notation_settled
 from dropload.steps.staged_load import StagedLoad
 from dropload.tables import REJECTS, filled_tables
-from dropload.wording import listing
+from dropload.wording import count, listing
 
 _NOTES_KEPT = 30
 
@@ -39,6 +40,8 @@ def judge(staged: StagedLoad, store: Store, transforms: Path) -> Findings | Inte
         reviewed = reviewed.summarised_again(store)
     if error := _first_error(reviewed):
         return error if isinstance(error, Interruption) else Findings.of_error(load, error)
+    if miscount := _miscount(reviewed):
+        return Findings.of_error(load, miscount)
     findings = _as_loaded(reviewed, conclusions)
     if not findings.rows_read:
         return Findings.without_rows(load, staged.plan.feed, findings.message)
@@ -55,6 +58,18 @@ def _first_error(staged: StagedLoad) -> StepError | None:
             else chunk.error
         )
     return next(filter(None, [staged.plan.error, *(summary.error for summary in staged.summaries)]), None)
+
+
+def _miscount(staged: StagedLoad) -> Refusal | None:
+    read = Counter[str]()
+    for member in staged.members:
+        read[member.plan.member.stored.name] += sum(report.read for report in member.reports)
+    for name, listed in staged.plan.listed_rows.items():
+        if read[name] != listed:
+            return Refusal(
+                "parts", f"{name} has {count(read[name], 'row')}, but the manifest says {listed:,}."
+            )
+    return None
 
 
 def _concluded(member: StagedMember) -> Conclusion:
@@ -78,7 +93,10 @@ def _year_notes(member: StagedMember) -> list[str]:
 
 
 def _message(staged: StagedLoad, conclusions: list[Conclusion], extra: tuple[str, ...]) -> str | None:
-    notes = [f"Ignored the extra columns {listing(extra)}."] if extra else []
+    fate = {"ignore": "Ignored the", "keep": "Kept in _extra the", "refuse": "It has the"}[
+        staged.plan.feed.extra_columns
+    ]
+    notes = [f"{fate} extra columns {listing(extra)}."] if extra else []
     for member, conclusion in zip(staged.members, conclusions, strict=True):
         name = member.plan.member.name
         notes += (
@@ -105,6 +123,11 @@ def _as_loaded(staged: StagedLoad, conclusions: list[Conclusion]) -> Findings:
         rows_skipped=read - kept - rejected,
         content_hash=plan.content_hash,
         content_size=plan.content_size,
+        part_hashes={
+            member.plan.member.stored.name: plan.member_hashes[member.plan.member.name]
+            for member in staged.members
+            if plan.load.delivery.parts and any(report.read for report in member.reports)
+        },
         absent_columns=declared.difference(*(conclusion.found for conclusion in conclusions)),
         extra_columns=extra,
         staged={t.name: keys for t in (*filled_tables(plan.feed), REJECTS) if (keys := staged.keys(t.name))},
@@ -118,7 +141,14 @@ def _within_thresholds(findings: Findings, staged: StagedLoad) -> Findings:
         findings.rows_loaded,
         findings.rows_rejected,
     )
-    if not feed.allows(rejected, read):
+    if bad_member := _without_a_valid_row(staged):
+        reason, why = "no_valid_rows", f"No row of {bad_member} is valid."
+    elif findings.extra_columns and feed.extra_columns == "refuse":
+        reason, why = (
+            "extra_column",
+            "The file has columns that the feed doesn't declare, and extra_columns is refuse.",
+        )
+    elif not feed.allows(rejected, read):
         reason, why = (
             "too_many_rejects",
             f"{rejected:,} of {read:,} rows are bad, and max_rejected is {feed.max_rejected}.",
@@ -138,6 +168,15 @@ def _within_thresholds(findings: Findings, staged: StagedLoad) -> Findings:
         rows_skipped=0,
         staged={REJECTS.name: staged.keys(REJECTS.name)},
     )
+
+
+def _without_a_valid_row(staged: StagedLoad) -> str | None:
+    """Among several members, one that is unreadable mustn't pass as a few bad rows. A lone bad row may."""
+    for member in staged.members if len(staged.members) > 1 else ():
+        read = sum(report.read for report in member.reports)
+        if read > 1 and sum(chunk.rejected for chunk in member.chunks) == read:
+            return member.plan.member.name
+    return None
 
 
 def _first_reject(staged: StagedLoad) -> str | None:

@@ -2,7 +2,9 @@
 
 import hashlib
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from io import RawIOBase
 from typing import Any
 
 import numpy as np
@@ -14,20 +16,16 @@ from dropload.checking.records import Records
 from dropload.checking.rows import evidence_in
 from dropload.errors import LoadError
 from dropload.feeds import Feed
-from dropload.feeds.names import format_of
-from dropload.formats.csv.reader import cut_csv
-from dropload.formats.jsonl import cut_json_lines
-from dropload.formats.layout import Cut, Cutter, Layout
-from dropload.formats.members import Member
-from dropload.formats.parquet.reader import cut_parquet
+from dropload.formats.layout import Cut, Layout
+from dropload.formats.members import Member, members_of
 from dropload.formats.paths import path_values
+from dropload.formats.readers import cutter_for
 from dropload.formats.stream import Content
-from dropload.loads import Load, LoadKind, staging_folder
+from dropload.loads import Load, LoadKind, StoredObject, staging_folder
 from dropload.seams import Store
 from dropload.steps.chunks import ChunkAddress, StoredChunks
 from dropload.steps.faults import StepError, as_value
-
-_CUTTERS: dict[str, Cutter] = {"csv": cut_csv, "jsonl": cut_json_lines, "parquet": cut_parquet}
+from dropload.steps.sets import data_objects
 
 
 @dataclass(frozen=True)
@@ -53,6 +51,8 @@ class Plan:
     members: list[MemberPlan] = field(default_factory=list)  # Without those that hold nothing.
     content_hash: str | None = None
     content_size: int = 0
+    member_hashes: dict[str, str] = field(default_factory=dict)  # By name.
+    listed_rows: dict[str, int] = field(default_factory=dict)  # What a manifest says, by an object's name.
     error: StepError | None = None
 
 
@@ -62,28 +62,37 @@ Work = tuple[MemberPlan, ChunkAddress]
 def plan_load(load: Load, feed: Feed, store: Store, chunk_bytes: int) -> tuple[Plan, list[Work]]:
     plan = Plan(load, feed, f"{staging_folder(load.id)}{uuid.uuid4().hex}/")
     work: list[Work] = []
-    hashes, size = [], 0
+    hashes: dict[str, str] = {}
+    size = 0
     try:
-        for stored in () if load.kind == LoadKind.UNDO else load.delivery.objects:
+        objects = {} if load.kind == LoadKind.UNDO else data_objects(load, feed, store)
+        plan.listed_rows.update({stored.name: rows for stored, rows in objects.items() if rows is not None})
+        for stored in objects:
             with store.open(stored) as stream:
-                content = Content(stream, stored)
-                work += _plan_member(plan, Member(stored), content, store, chunk_bytes)
-            hashes.append(content.hash())
-            size += content.position
+                for member, content in _located_members(stored, stream, plan):
+                    work += _plan_member(plan, member, content, store, chunk_bytes)
+                    hashes[member.name] = content.hash()
+                    size += content.position
     except Exception as error:
         return replace(plan, members=[], error=as_value(error, load.id)), []
-    # A set's bytes are the same if its parts' are, whatever those are called.
-    content_hash = (
-        hashlib.sha256(" ".join(sorted(hashes)).encode()).hexdigest() if len(hashes) != 1 else hashes[0]
-    )
-    return replace(plan, content_hash=content_hash, content_size=size), work
+    # Several members' bytes are the same if each one's are, whatever those are called.
+    joined = " ".join(sorted(hashes.values()))
+    content_hash = joined if len(hashes) == 1 else hashlib.sha256(joined.encode()).hexdigest()
+    return replace(plan, content_hash=content_hash, content_size=size, member_hashes=hashes), work
+
+
+def _located_members(stored: StoredObject, stream: RawIOBase, plan: Plan) -> Iterator[tuple[Member, Content]]:
+    try:
+        yield from members_of(stored, stream, plan.feed)
+    except LoadError as error:
+        raise located(error, Member(stored), plan.load) from None
 
 
 def _plan_member(plan: Plan, member: Member, content: Content, store: Store, chunk_bytes: int) -> list[Work]:
     """Adds it to the plan's members."""
     feed, chunks = plan.feed, StoredChunks(member.stored, plan.folder, store)
     try:
-        cut = _CUTTERS[feed.format or format_of(member.name)](content, feed, chunk_bytes, chunks)
+        cut = cutter_for(member.name, feed)(content, feed, chunk_bytes, chunks)
         if cut is None:
             return []
         from_path = path_values(member.name, feed) if len(chunks) else {}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from dropload.checking.evidence import Evidence
@@ -16,7 +17,7 @@ from dropload.steps.chunks import ChunkAddress
 from dropload.steps.faults import StepError, as_value, retried
 from dropload.steps.plan import MemberPlan
 from dropload.steps.staged_files import write_staged
-from dropload.tables import REJECTS, feed_table
+from dropload.tables import EXTRA, REJECTS, feed_table
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ def stage_chunk(
         read = len(checked.rows) + len(checked.rejects)
         staged = replace(staged, report=Report(read, reading.seen, evidence, reading.left_out))
         checked = transformed(checked, records, feed, plan.notations, transforms)
+        if records.extra is not None:
+            extra = records.extra.take(
+                np.searchsorted(records.lines, checked.rows["_source_line"].to_numpy())
+            )
+            checked = replace(checked, rows=checked.rows.append_column(EXTRA.name, extra))
         staged = _written(staged, checked, plan, store)
         partials = [summarise(checked.rows, summary) for summary in feed.summaries if staged.kept]
     except Exception as error:

@@ -71,9 +71,9 @@ def test_staged_parquet_has_the_types_that_bigquery_loads(anywhere):
         ("a_time", "time64[us]", True),
         ("a_datetime", "timestamp[us]", True),
         ("a_timestamp", "timestamp[us, tz=UTC]", True),
-        ("_load_id", "string", True),
-        ("_source_file", "string", True),
-        ("_source_line", "int64", True),
+        ("_load_id", "string", False),
+        ("_source_file", "string", False),
+        ("_source_line", "int64", False),
     ]
 
 

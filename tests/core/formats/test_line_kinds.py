@@ -97,7 +97,7 @@ def test_header_one_name_short_is_refused(chunk_bytes):
 def test_nameless_column_is_an_extra_one(data, field):
     result = read(data, AB)
     assert result.rows == [("1", "2")]
-    assert result.message == f"Ignored the extra columns without a name, in fields {field}."
+    assert result.message == f"Ignored the extra columns 'field {field}'."
     assert read(data.replace("x", ""), AB).message == ""
 
 

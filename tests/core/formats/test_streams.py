@@ -66,13 +66,12 @@ def _zip(member):
 @pytest.mark.parametrize(
     ("name", "data", "kind"),
     [
-        ("a.xlsx", b"n\n1\n", "a workbook"),
         ("a.csv", _zip("[Content_Types].xml"), "a workbook"),
         ("a.csv", _zip("a.csv"), "a zip archive"),
         ("a.csv.gz", gzip.compress(tarfile.TarInfo("a.csv").tobuf()), "a tar archive"),
         ("a.csv", b"%PDF-1.7\n", "a PDF"),
         ("a.csv", b"<!DOCTYPE html>\n<p>Sign in", "HTML"),
-        ("a.json", b'[\n {"n": 1}\n]', "one JSON array"),
+        ("a.jsonl", b'[\n {"n": 1}\n]', "one JSON array"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -97,7 +97,7 @@ def find_header(head: bytes, feed: Feed) -> Header | None:
     """None if there is nothing but blank rows and comments."""
     dialects, skipped = candidate_dialects(head, feed)
     grids = (Grid(head[skipped:], dialect, 2 if skipped else 1) for dialect in dialects)
-    header = _named_header(grids, head, feed) if feed.header else _header_by_width(list(grids), feed)
+    header = _named_header(grids, head, feed) if feed.has_header else _header_by_width(list(grids), feed)
     if header and skipped:
         above = LeftOut.of("it names the delimiter", [1]) + header.above
         return replace(header, end=header.end + skipped, above=above)

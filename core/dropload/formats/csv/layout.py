@@ -11,6 +11,7 @@ import numpy as np
 
 from dropload import limits
 from dropload.arrays import Mask, Numbers
+from dropload.checking.columns import trimmed
 from dropload.checking.records import Records, record_too_long
 from dropload.errors import Refusal
 from dropload.feeds import Feed
@@ -21,6 +22,7 @@ from dropload.formats.csv.grid import Grid
 from dropload.formats.csv.header import Header, first_records
 from dropload.formats.csv.sieve import Sieve
 from dropload.formats.csv.widths import Nameless
+from dropload.formats.extras import as_objects
 from dropload.formats.layout import Chunk, Chunks, Conclusion, Layout, Reading
 from dropload.formats.left_out import LeftOut, Ruling
 from dropload.formats.tables import notes, second_table, suspects, totals
@@ -93,10 +95,25 @@ class CsvLayout(Layout[CsvSeen]):
         records = Records(
             grid.lines.take(good), columns, lambda rows: grid.raw(good.take(rows)), sieve.rejects
         )
+        if feed.extra_columns == "keep":
+            records.extra = as_objects(
+                [(name, trimmed(grid.column(at, good))) for at, name in self._others(nameless)], len(good)
+            )
         count = len(good) + sum(map(len, sieve.rejects))
         writer_quotes = self.writer_quotes or line_kinds.quotes_within_a_line(grid)
         seen = CsvSeen(count, seen_widths, gaps, suspected, grid.has_quotes, writer_quotes, nameless)
         return Reading(records, seen, sieve.left_out)
+
+    def _others(self, nameless: Nameless) -> list[tuple[int, str]]:
+        """The undeclared columns' positions and names."""
+        names = {
+            at: cell.strip()
+            for at, cell in enumerate(self.header.cells)
+            if at not in self.header.positions.values()
+        }
+        return [
+            (at, name or f"field {at + 1}") for at, name in names.items() if name or at in nameless.filled
+        ]
 
     def _sifted(self, chunk: Chunk, feed: Feed) -> tuple[Sieve, second_table.Gaps]:
         """What remains may be rows, if it has their fields."""
@@ -205,16 +222,15 @@ class CsvLayout(Layout[CsvSeen]):
         if self._is_cut_short(feed) and feed.write.startswith("replace"):
             raise Refusal("cut_short", _CUT_SHORT, self.footer.last_line)
         remarks = []
-        if nameless := sorted({position + 1 for chunk in seen for position in chunk.nameless.filled}):
-            remarks.append(
-                f"Ignored the extra columns without a name, in fields {', '.join(map(str, nameless[:20]))}."
-            )
+        filled = Nameless(frozenset(position for chunk in seen for position in chunk.nameless.filled))
         if self.total_like_last_row:
             remarks.append(
                 f"Loaded line {self.total_like_last_row} as data, since no column adds up to it. "
                 "If it is a total, set skip_footer."
             )
-        return Conclusion(frozenset(header.positions), header.extra, tuple(remarks))
+        return Conclusion(
+            frozenset(header.positions), tuple(name for _, name in self._others(filled)), tuple(remarks)
+        )
 
     def _is_cut_short(self, feed: Feed) -> bool:
         """It ends without a line end, within a quoted field or within a row."""

@@ -18,15 +18,15 @@ class Kind(IntEnum):
 
 _WORDS = ("total", "sum", "gesamt", "totaal", "合計", "合计", "小計", "小计", "итого")
 _NO_LETTER = r"[^\pL\pN]"
-_TOTAL = (
+TOTAL = (
     r"(?:(?:grand|sub|overall|report)[^\pL\pN]?)?"
     r"(?:totals?|sum|(?:zwischen|end)?summe|gesamt(?:summe|ergebnis)?|totaal|totale|合計|合计|小計|小计|итого)"
 )
 _LABEL = (
-    rf"(?i)^{_NO_LETTER}*{_TOTAL}(?: (?:général|general|amount|count|rows|records|all|for .*))?"
+    rf"(?i)^{_NO_LETTER}*{TOTAL}(?: (?:général|general|amount|count|rows|records|all|for .*))?"
     rf"\s*(?:\([^()]*\))?{_NO_LETTER}*$"
 )
-_LIKE_A_LABEL = rf"(?i)^{_NO_LETTER}*{_TOTAL}(?:{_NO_LETTER}|$)|(?:^|{_NO_LETTER}){_TOTAL}{_NO_LETTER}*$"
+_LIKE_A_LABEL = rf"(?i)^{_NO_LETTER}*{TOTAL}(?:{_NO_LETTER}|$)|(?:^|{_NO_LETTER}){TOTAL}{_NO_LETTER}*$"
 # What may stand beside a label: an amount, a date, a currency, a count, or a mark for no value.
 _FIGURE = r"^(?:(?:[A-Z]{3})?\PL*(?:[eE][-+]?\d+|[A-Z]{2,3}|kr|zł|Kč|rows?|records?|items?)?|n/?a|N/?A)$"
 # It runs for every file, and with \pL it would take longer to compile than a small file does to load.

@@ -19,11 +19,13 @@ from dropload.errors import Refusal
 from dropload.feeds import Feed
 from dropload.feeds.base import NUMBERS
 from dropload.formats.cutting import cut
-from dropload.formats.flat_json import flat_lines
 from dropload.formats.headers import Matcher, check_width
+from dropload.formats.json.flat import flat_lines
+from dropload.formats.json.values import NOTHING, NULL_ON_THE_WAY, as_json, follow, kept_objects
 from dropload.formats.layout import Chunk, Chunks, Conclusion, Cut, Layout, Reading
 from dropload.formats.left_out import BLANK, LeftOut
 from dropload.formats.lines import line_ends
+from dropload.formats.nesting import paths_of, roots
 from dropload.formats.stream import Content, Text
 from dropload.formats.trailers import Trailer, declared_trailer
 
@@ -33,16 +35,26 @@ _DECODER = json.JSONDecoder(
 )
 _STRING = re.compile(r'"(?>[^"\\]*+(?:\\.[^"\\]*+)*)"?')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_UNKNOWN_KEYS = "The object has none of the feed's columns."
+_UNKNOWN_KEYS = "The object has none of the feed's columns. If it holds the records, set records in the feed."
+_FOUND, _MISSED = "\0found ", "\0missed "
 
 
 def cut_json_lines(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
     text = Text(content, feed.encoding)
-    head = head_of(text)
+    if re.match(rb"\s*\[\s*\{", text.peek(1000)):
+        raise Refusal(
+            "unsupported_format",
+            "The file is one JSON array: name it .json, or set format: json in the feed.",
+        )
+    return cut_lines(text, feed, size, chunks)
+
+
+def cut_lines(text: Text, feed: Feed, size: int, chunks: Chunks) -> Cut:
+    head = text.head()[0]
     for chunk in cut(text, size, None):
         chunks.append(chunk)
     trailer = _trailer(chunks, feed.trailer) if isinstance(feed.trailer, str) else None
-    return Cut(JsonLinesLayout(trailer), Chunk(head, 1))
+    return Cut(JsonLinesLayout.presumed(trailer, feed), Chunk(head, 1))
 
 
 def _trailer(chunks: Chunks, expression: str) -> Trailer | None:
@@ -54,15 +66,27 @@ def _trailer(chunks: Chunks, expression: str) -> Trailer | None:
 
 @dataclass(frozen=True)
 class JsonLinesLayout(Layout[frozenset[str]]):
-    """Each chunk reports the keys that it met."""
+    """Each chunk reports the keys that it met, and the columns whose paths found or missed a value."""
 
     trailer: Trailer | None
+    nested: frozenset[str]  # The columns that are read by their paths.
+
+    @classmethod
+    def presumed(cls, trailer: Trailer | None, feed: Feed) -> "JsonLinesLayout":
+        return cls(trailer, frozenset(paths_of(feed)))
+
+    def revised(self, seen: Sequence[frozenset[str]], chunks: Chunks, feed: Feed) -> "JsonLinesLayout":
+        """Where no record has a path's first key, it is a name like any other."""
+        keys = frozenset().union(*seen)
+        return replace(
+            self, nested=frozenset(n for n, paths in paths_of(feed).items() if roots(paths.values(), keys))
+        )
 
     def read(self, chunk: Chunk, feed: Feed) -> Reading[frozenset[str]]:
         lines, first_line = split_lines(chunk.data), chunk.first_line
         if self.trailer:
             lines = lines[: max(self.trailer.line - first_line, 0)]
-        flat = flat_lines(lines)
+        flat = None if self.nested or feed.extra_columns == "keep" else flat_lines(lines)
         mapping = Matcher(feed).match(flat.keys if flat else [])
         if flat is None or mapping.clash or not mapping.positions:
             return self._parse(lines, np.arange(len(lines)), first_line, feed)
@@ -89,7 +113,8 @@ class JsonLinesLayout(Layout[frozenset[str]]):
     ) -> Reading[frozenset[str]]:
         """Read some of the lines one by one."""
         objects, faults = parse_lines(lines, chosen, first_line)
-        matcher = Matcher(feed)
+        matcher, paths = Matcher(feed, without=self.nested), {n: paths_of(feed)[n] for n in self.nested}
+        extras: list[str | None] = []
         rows: list[int] = []
         met: set[str] = set()
         cells: dict[str, list[Any]] = {column.name: [] for column in feed.file_columns}
@@ -100,13 +125,26 @@ class JsonLinesLayout(Layout[frozenset[str]]):
             if mapping.clash:
                 faults += [(index, "doubled_key", mapping.clash) for index in indexes]
                 continue
-            if keys and not mapping.positions:
+            taken = {key for own in paths.values() for key in roots(own.values(), keys) | (own.keys() & keys)}
+            if keys and not mapping.positions and not taken:
                 faults += [(index, "unknown_keys", _UNKNOWN_KEYS) for index in indexes]
                 continue
             rows += indexes
+            by_key = {key: values[at :: len(keys)] for at, key in enumerate(keys)}
             for name, column in cells.items():
-                position = mapping.positions.get(name)
-                column += [""] * len(indexes) if position is None else values[position :: len(keys)]
+                if name in paths:
+                    found = follow(paths[name], by_key, len(indexes))
+                    values_there = [value for value in found if value not in (NOTHING, NULL_ON_THE_WAY)]
+                    met.update([_FOUND + name] * bool(values_there) + [_MISSED + name] * (NOTHING in found))
+                    column += ("" if value in (NOTHING, NULL_ON_THE_WAY) else value for value in found)
+                else:
+                    position = mapping.positions.get(name)
+                    column += [""] * len(indexes) if position is None else values[position :: len(keys)]
+            if feed.extra_columns == "keep":
+                others = {
+                    key: by_key[key] for key in keys if key.strip() in mapping.extra and key not in taken
+                }
+                extras += kept_objects(others, len(indexes))
 
         order = np.argsort(rows)
         good = np.array(rows, np.int64)[order]
@@ -124,6 +162,8 @@ class JsonLinesLayout(Layout[frozenset[str]]):
             raw = _raw(lines, at)(np.arange(len(at)))
             rejects.append(rejects_table(at + first_line, None, reason, pa.array(messages), raw))
         records = Records(good + first_line, columns, _raw(lines, good), rejects, native=native)
+        if feed.extra_columns == "keep":
+            records.extra = pa.array(extras, pa.string()).take(order)
         blank = np.setdiff1d(chosen, [*rows, *(fault[0] for fault in faults)], assume_unique=True)
         return Reading(records, frozenset(met), LeftOut.of(BLANK, blank + first_line))
 
@@ -137,17 +177,20 @@ class JsonLinesLayout(Layout[frozenset[str]]):
         if not (keys := frozenset().union(*seen)):
             return Conclusion(frozenset())
         check_width(len(keys))
-        mapping = replace(Matcher(feed).match(sorted(keys)), clash=None)
-        mapping.require()
-        return Conclusion(frozenset(mapping.positions), tuple(mapping.extra))
-
-
-def head_of(text: Text) -> bytes:
-    if re.match(rb"\s*\[\s*\{", text.peek(1000)):
-        raise Refusal(
-            "unsupported_format", "The file is one JSON array. Send JSON Lines: an object on each line."
+        found = {name for name in self.nested if _FOUND + name in keys or _MISSED + name not in keys}
+        paths = [paths_of(feed)[name] for name in self.nested]
+        taken = {key for own in paths for key in roots(own.values(), keys) | own.keys()}
+        mapping = Matcher(feed, without=self.nested).match(
+            sorted(key for key in keys if not key.startswith((_FOUND, _MISSED)))
         )
-    return text.head()[0]
+        try:
+            replace(mapping.with_paths(self.nested, found, feed), clash=None).require()
+        except Refusal as error:
+            advice = "For nested values, from takes a path, and records says where the records are."
+            raise Refusal(error.reason, f"{error} {advice}") from None
+        return Conclusion(
+            frozenset(mapping.positions) | found, tuple(key for key in mapping.extra if key not in taken)
+        )
 
 
 def split_lines(data: bytes) -> pa.Array:
@@ -211,13 +254,3 @@ def _texts(values: Sequence[Any]) -> pa.Array:
             value if type(value) in (str, bytes) or value is None else as_json(value) for value in values
         ]
     return pa.array(values, pa.string()).fill_null("")
-
-
-def as_json(value: Any) -> str:
-    if isinstance(value, bytes):
-        return value.decode()
-    if isinstance(value, tuple):
-        return "{" + ",".join(f"{as_json(key)}:{as_json(item)}" for key, item in value) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(as_json, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""Avro files. They are turned into Arrow data, and read as Parquet is."""

@@ -1,0 +1,136 @@
+"""Chunks of Arrow data, whose values keep their types. Parquet and Avro are read as those."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dropload import limits
+from dropload.arrays import Numbers
+from dropload.checking.records import Records, record_too_long
+from dropload.checking.typed import shown
+from dropload.errors import Refusal
+from dropload.feeds import Feed
+from dropload.formats.extras import as_objects
+from dropload.formats.headers import Matcher, check_width
+from dropload.formats.layout import Chunk, Chunks, Conclusion, Layout, Reading
+from dropload.formats.nesting import Steps, key_for, paths_of, roots
+from dropload.formats.parquet.sizes import DECODED_PER_STORED, row_sizes
+from dropload.formats.stream import Content
+
+
+@dataclass(frozen=True)
+class BatchLayout(Layout[None]):
+    """A line is a row's number."""
+
+    positions: dict[str, int]
+    within: dict[str, Steps]  # For a column with a path: the way on from its position.
+    extra: tuple[str, ...]
+
+    @classmethod
+    def of(cls, schema: pa.Schema, feed: Feed) -> "BatchLayout":
+        check_width(len(schema))
+        nested = {
+            name: paths
+            for name, paths in paths_of(feed).items()
+            if roots(paths.values(), schema.names) and not paths.keys() & schema.names
+        }
+        empty = pa.nulls(0, pa.struct(schema))
+        found = {
+            name: steps
+            for name, paths in nested.items()
+            for steps in reversed(paths.values())
+            if _followed(empty, steps) is not None
+        }
+        mapping = Matcher(feed, without=nested).match(schema.names).with_paths(nested, found, feed)
+        mapping.require()
+        starts = {name: schema.names.index(key_for(steps[0], schema.names)) for name, steps in found.items()}
+        extra = [name for name in mapping.extra if name not in roots(found.values(), schema.names)]
+        layout = cls(
+            mapping.positions | starts, {name: steps[1:] for name, steps in found.items()}, tuple(extra)
+        )
+        layout._refuse_durations(empty.flatten(), feed)
+        return layout
+
+    def _columns(self, stored: Sequence[pa.Array]) -> dict[str, pa.Array]:
+        return {name: _followed(stored[at], self.within.get(name, ())) for name, at in self.positions.items()}
+
+    def _refuse_durations(self, stored: Sequence[pa.Array], feed: Feed) -> None:
+        for name, values in self._columns(stored).items():
+            if pa.types.is_duration(values.type) and (type := feed.column(name).type) != "string":
+                raise Refusal(
+                    "unsupported_format",
+                    f"Column {name} is a duration, and {type} would lose its unit. Have it sent as a number, "
+                    "or make the column a string.",
+                )
+
+    def read(self, chunk: Chunk, feed: Feed) -> Reading[None]:
+        batch = pa.ipc.open_stream(chunk.data).read_next_batch()
+        named = list(zip(batch.schema.names, batch.columns, strict=True))
+
+        def raw(rows: Numbers) -> pa.Array:
+            columns = [shown(column.take(rows)).to_pylist() for column in batch.columns]
+            records = (dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True))
+            return pa.array([json.dumps(record, ensure_ascii=False) for record in records], pa.string())
+
+        records = Records(
+            np.arange(len(batch)) + chunk.first_line, self._columns(batch.columns), raw, typed=True
+        )
+        if feed.extra_columns == "keep":
+            others = [(name, shown(values)) for name, values in named if name.strip() in self.extra]
+            records.extra = as_objects(others, len(batch))
+        return Reading(records, None)
+
+    def conclude(self, seen: Sequence[None], feed: Feed) -> Conclusion:
+        return Conclusion(frozenset(self.positions), self.extra)
+
+
+def _followed(values: pa.Array, steps: Steps) -> pa.Array | None:
+    """None if the type has no such path."""
+    for step in steps:
+        type = values.type
+        if pa.types.is_struct(type) and (key := key_for(step, type.names)):
+            values = values.flatten()[type.names.index(key)]
+        elif pa.types.is_map(type) and type.key_type in (pa.string(), pa.large_string()):
+            values = pc.map_lookup(values, pa.scalar(str(step), type.key_type), "first")
+        elif isinstance(step, int) and hasattr(type, "value_field"):
+            lengths = pc.list_value_length(values).fill_null(0).to_numpy()
+            values = values.flatten().take(
+                pa.array(np.cumsum(lengths) - lengths + step, mask=lengths <= step)
+            )
+        else:
+            return None
+    return values
+
+
+def append_batches(
+    batches: Iterable[pa.RecordBatch], content: Content, size: int, chunks: Chunks
+) -> tuple[Chunk | None, int]:
+    """Returns the first chunk, and the number of rows."""
+    rows, decoded, head = 0, 0, None
+    for batch in batches:
+        for part in _parts(batch, size, rows + 1):
+            chunks.append(chunk := _chunk(part, rows + 1))
+            head, rows, decoded = head or chunk, rows + len(part), decoded + len(chunk.data)
+            content.check_size(decoded // DECODED_PER_STORED)
+    return head, rows
+
+
+def _parts(batch: pa.RecordBatch, size: int, first_row: int) -> Iterator[pa.RecordBatch]:
+    """Rows may differ in size by any amount."""
+    sizes = sum(map(row_sizes, batch.columns), np.zeros(len(batch), np.int64))
+    if (too_long := sizes > limits.RECORD_BYTES).any():
+        raise record_too_long(first_row + int(too_long.argmax()))
+    starts = np.unique((np.cumsum(sizes) - sizes) // (2 * size), return_index=True)[1].tolist()
+    for start, end in zip(starts, [*starts[1:], len(batch)], strict=True):
+        yield batch[start:end]
+
+
+def _chunk(batch: pa.RecordBatch, row: int) -> Chunk:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return Chunk(sink.getvalue().to_pybytes(), row)

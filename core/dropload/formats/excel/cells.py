@@ -1,0 +1,39 @@
+"""How a sheet's cells are written as text: a line for each row, with commas and backslash escapes.
+
+A mark after a cell keeps what its text doesn't show. Each is white space, which the shared rules trim.
+"""
+
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from python_calamine import CellError
+
+NUMBER, MOMENT, ERROR = "\x1c\x1d\x1e"
+_ESCAPES = str.maketrans({"\\": "\\\\", ",": "\\,", "\n": "\\n", "\r": "\\r"})
+
+
+def _text(text: str) -> str:
+    return text if text.isalnum() else text.translate(_ESCAPES).rstrip(NUMBER + MOMENT + ERROR)
+
+
+def _number(number: float) -> str:
+    """Excel shows 15 digits, and stores 3.147 as 3.1470000000000002."""
+    text = f"{number:.15g}"
+    return text if text.isdigit() else text + NUMBER
+
+
+def _duration(duration: timedelta) -> str:
+    hours, rest = divmod(abs(duration), timedelta(hours=1))
+    return f"{'-' * (duration.days < 0)}{hours:02}{str(rest)[1:]}{MOMENT}"
+
+
+SPELLINGS: dict[type, Callable[[Any], str]] = {
+    str: _text,
+    float: _number,
+    int: str,
+    bool: lambda value: str(value).upper(),
+    **dict.fromkeys([date, datetime, time], lambda moment: f"{moment}{MOMENT}"),
+    timedelta: _duration,
+    CellError: lambda error: _text(error.value) + ERROR,
+}

@@ -1,0 +1,94 @@
+"""Writes out a workbook's sheets: the one that is named, or else each visible one. It runs confined."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import python_calamine as calamine
+
+from dropload import limits
+from dropload.errors import Refusal
+from dropload.formats.confined import serve
+from dropload.formats.excel.cells import SPELLINGS
+from dropload.formats.excel.formulas import uncalculated
+from dropload.wording import listing
+
+_NO_RESULT = calamine.CellError(calamine.CellErrorType.Other, "a formula without a saved result")
+
+
+def write_sheets(folder: Path, wanted: str) -> None:
+    """The file `names` lists them, and each is in a file named by its place there."""
+    try:
+        with (folder / "sent").open("rb") as file:
+            workbook = calamine.CalamineWorkbook.from_filelike(file)
+    except calamine.PasswordError:
+        raise Refusal("encrypted", "The workbook has a password. Have it saved without one.") from None
+    names = _chosen(workbook, wanted)
+    for number, name in enumerate(names):
+        with ThreadPoolExecutor(1) as thread:
+            formulas = thread.submit(uncalculated, folder / "sent", name)
+            sheet = _sheet(workbook, name)
+        if sheet is None or sheet.height * sheet.width > limits.SHEET_CELLS:
+            raise Refusal(
+                "too_large", f"The sheet {name!r} spans over {limits.SHEET_CELLS:,} cells, the limit."
+            )
+        with (folder / str(number)).open("w", encoding="utf-8", newline="") as text:
+            text.writelines(
+                ",".join([SPELLINGS[type(cell)](cell) for cell in row]) + "\n"
+                for row in _rows(sheet, formulas.result())
+            )
+    (folder / "names").write_text(json.dumps(names))
+
+
+def _sheet(workbook: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet | None:
+    """None if it passes the library's own limit."""
+    try:
+        return workbook.get_sheet_by_name(name)
+    except calamine.CalamineError as error:
+        if "cells" in str(error):
+            return None
+        raise
+
+
+def _chosen(workbook: calamine.CalamineWorkbook, wanted: str) -> list[str]:
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+    if not wanted:
+        return [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    names = [sheet.name for sheet in sheets]
+    alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    if not alike:
+        raise Refusal("sheet", f"The workbook has no sheet {wanted!r}. It has {listing(names)}.")
+    return [wanted] if wanted in names else alike[:1]
+
+
+def _rows(sheet: calamine.CalamineSheet, formulas: list[tuple[int, int]]) -> Iterator[list[Any]]:
+    """From the first, even if it is empty. A label that is merged down several rows stands in each."""
+    if sheet.start is None:
+        return
+    left, width = sheet.start[1], sheet.width
+    fills: dict[int, dict[int, Any]] = defaultdict(dict)
+    merged: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for row, column in formulas:
+        fills[row][column - left] = _NO_RESULT
+    with suppress(calamine.MergedCellsNotSupported):
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+            if bottom > top and 0 <= column - left < width:
+                merged[top].append((column - left, min(bottom, sheet.total_height)))
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows):
+        for at, value in fills.pop(number, {}).items() if fills else ():
+            if 0 <= at < len(cells) and cells[at] == "":
+                cells[at] = value
+        for at, bottom in merged.get(number, ()):
+            if not isinstance(cells[at], float | int):  # An amount would count several times.
+                for below in range(number + 1, bottom + 1):
+                    fills[below][at] = cells[at]
+        yield cells
+
+
+if __name__ == "__main__":
+    serve(write_sheets, "workbook")

@@ -1,0 +1,1 @@
+"""JSON Lines, and documents, which are read as their records on a line each."""

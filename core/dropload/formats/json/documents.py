@@ -1,0 +1,169 @@
+"""Streams the records out of a JSON document. Each keeps its spelling, and its number is its line."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+
+from dropload import limits
+from dropload.errors import Refusal
+from dropload.feeds import Feed
+from dropload.formats.json.lines import JsonLinesLayout, cut_lines
+from dropload.formats.layout import Chunk, Chunks, Cut
+from dropload.formats.stream import Content, Text
+from dropload.wording import listing
+
+# It only finds where a value ends, so it keeps nothing.
+_DECODE = json.JSONDecoder(parse_int=len, parse_float=len, object_pairs_hook=len).raw_decode
+_SPACE = re.compile(r"[ \t\r\n]*")
+
+
+def cut_json(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
+    text = Text(content, feed.encoding)
+    if not feed.records and not is_document(text):
+        return cut_lines(text, feed, size, chunks)
+    head = None
+    for chunk in as_lines(text, feed.records or "", size):
+        chunks.append(chunk)
+        head = head or chunk
+    return Cut(JsonLinesLayout.presumed(None, feed), head)
+
+
+def is_document(text: Text) -> bool:
+    """Or else JSON Lines, in which a bad line is only a reject."""
+    head = text.peek(limits.HEAD_BYTES).decode(errors="ignore").strip()
+    first_line = re.split(r"[\r\n]", head, maxsplit=1)[0].strip()
+    if head.startswith("[") or first_line == "{":
+        return True
+    if not head.startswith("{"):
+        return False
+    try:
+        end = _DECODE(head)[1]
+    except json.JSONDecodeError as error:  # It goes on to the head's end, and over several lines.
+        has_whole_line = re.search(r"(?m)^\{.*\}\s*$", head)
+        return error.lineno > 2 and "\n" not in head[error.pos :] and not has_whole_line
+    except RecursionError:
+        return False
+    return end > len(first_line) or first_line[end:].lstrip().startswith("{")
+
+
+def as_lines(text: Text, path: str, size: int) -> Iterator[Chunk]:
+    lines: list[str] = []
+    first, length = 1, 0
+    for record in _Document(text).records(path):
+        lines.append(record.replace("\n", " ").replace("\r", " "))
+        if (length := length + len(record)) >= size:
+            yield Chunk("\n".join([*lines, ""]).encode(), first)
+            first, lines, length = first + len(lines), [], 0
+    if lines:
+        yield Chunk("\n".join([*lines, ""]).encode(), first)
+
+
+class _Document:
+    """A window on the text that always holds the next record whole, unless that is too long."""
+
+    def __init__(self, text: Text) -> None:
+        self._text, self._decoder = text, codecs.getincrementaldecoder("utf-8")()
+        self._window, self._at, self._first_line, self._is_all = "", 0, 1, False
+        self._found = False
+        self._other_keys: dict[str, None] = {}
+
+    def records(self, path: str) -> Iterator[str]:
+        is_blank = not self._peek()
+        while self._peek():
+            yield from self._under(path, 0)
+        if not self._found and not is_blank:
+            keys = f" The keys on the way are {listing(list(self._other_keys))}." if self._other_keys else ""
+            raise Refusal("records", f"The document has nothing at {path!r}, the feed's records.{keys}")
+
+    def _under(self, path: str | None, depth: int) -> Iterator[str]:
+        """The records at this path within the next value. With None, it is only passed over."""
+        if depth > limits.JSON_DEPTH:
+            raise self._too_deep()
+        opening = self._peek()
+        if path == "" and (opening != "n" or not depth):
+            self._found = True
+            yield from (self._value() for _ in self._items("]")) if opening == "[" else [self._value()]
+        elif opening == "[":
+            inner = path and path.removeprefix("[]").removeprefix(".")
+            self._found |= path is not None and depth > 0 and self._is_empty()
+            for _ in self._items("]"):
+                yield from self._under(inner, depth + 1)
+        elif opening == "{":
+            for _ in self._items("}"):
+                key = self._key()
+                yield from self._under(path and self._below(key, path), depth + 1)
+        else:
+            self._value()
+
+    def _is_empty(self) -> bool:
+        return self._window[self._at + 1 : self._at + 1000].lstrip().startswith("]")
+
+    def _below(self, key: str, path: str) -> str | None:
+        if path in (key, f"{key}[]"):
+            return ""
+        if path.startswith((f"{key}.", f"{key}[]")):
+            return path[len(key) :].removeprefix(".")
+        if len(self._other_keys) < 100:
+            self._other_keys[key[:100]] = None
+        return None
+
+    def _items(self, closing: str) -> Iterator[None]:
+        """Stops at each item of the array or object that opens here."""
+        self._at += 1
+        if self._peek() != closing:
+            yield
+            while self._peek() == ",":
+                self._at += 1
+                yield
+        self._expect(closing)
+
+    def _key(self) -> str:
+        if self._peek() != '"':
+            raise self._broken("a key in double quotes is expected", self._at)
+        key: str = json.loads(self._value())
+        self._expect(":")
+        return key
+
+    def _expect(self, mark: str) -> None:
+        if self._peek() != mark:
+            raise self._broken(f"{mark} is expected", self._at)
+        self._at += 1
+
+    def _value(self) -> str:
+        self._peek()
+        try:
+            start, self._at = self._at, _DECODE(self._window, self._at)[1]
+        except RecursionError:
+            raise self._too_deep() from None
+        except json.JSONDecodeError as error:
+            runs_out = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 10
+            if runs_out and not self._is_all:
+                message = (
+                    f"A value is over the limit of {limits.RECORD_BYTES // limits.MIB} MiB for a record. If "
+                    "it holds the records, say where under records in the feed."
+                )
+                raise Refusal("record_too_long", message, self._line(self._at)) from None
+            raise self._broken(error.msg, error.pos) from None
+        return self._window[start : self._at]
+
+    def _peek(self) -> str:
+        """The next character but for white space. Empty at the end."""
+        while True:
+            if (next := self._window[self._at : self._at + 1]) in " \t\r\n":
+                self._at = _SPACE.match(self._window, self._at).end()  # type: ignore[union-attr]
+                next = self._window[self._at : self._at + 1]
+            if self._is_all or len(self._window) - self._at > limits.RECORD_BYTES:
+                return next
+            block = self._text.read(len(self._text.peek(limits.RECORD_BYTES)))
+            self._first_line, self._is_all = self._line(self._at), not block
+            self._window, self._at = self._window[self._at :] + self._decoder.decode(block), 0
+
+    def _line(self, at: int) -> int:
+        return self._first_line + self._window.count("\n", 0, at)
+
+    def _broken(self, why: str, at: int) -> Refusal:
+        return Refusal("damaged", f"The document is cut short, or isn't JSON: {why}.", self._line(at))
+
+    def _too_deep(self) -> Refusal:
+        return Refusal("too_deep", f"The JSON is nested beyond the limit of {limits.JSON_DEPTH}.")

@@ -1,0 +1,63 @@
+"""Decoded JSON values. A number is its spelling as bytes, and an object is a tuple of pairs."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dropload.formats.nesting import Steps, key_for
+
+NOTHING = object()  # What a path gives that leads nowhere.
+NULL_ON_THE_WAY = object()  # Then the record can't tell whether the path is right.
+_FITS_A_DOUBLE = re.compile(rb"-?[0-9.]{1,15}")
+
+
+def as_json(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, tuple):
+        return "{" + ",".join(f"{as_json(key)}:{as_json(item)}" for key, item in value) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(as_json, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def follow(paths: Mapping[str, Steps], by_key: Mapping[str, Sequence[Any]], count: int) -> list[Any]:
+    """Each record's value at the first of the paths that it has. A key that is spelt like one wins."""
+    found = [NOTHING] * count
+    for spelling, steps in paths.items():
+        first, *rest = (spelling,) if spelling in by_key else steps
+        if (key := key_for(first, by_key)) is not None:
+            pairs = zip(found, by_key[key], strict=True)
+            found = [
+                _within(value, rest) if earlier in (NOTHING, NULL_ON_THE_WAY) else earlier
+                for earlier, value in pairs
+            ]
+    return found
+
+
+def _within(value: Any, steps: Sequence[str | int]) -> Any:
+    for step in steps:
+        if isinstance(value, tuple):
+            members = dict(value)
+            value = members[step] if step in members else members.get(key_for(step, members), NOTHING)
+        elif isinstance(value, list) and isinstance(step, int):
+            value = value[step] if step < len(value) else None
+        else:
+            return NULL_ON_THE_WAY if value is None else NOTHING
+    return value
+
+
+def kept_objects(by_key: Mapping[str, Sequence[Any]], count: int) -> list[str | None]:
+    """Each record's members as JSON text."""
+    records = (tuple(zip(by_key, values, strict=True)) for values in zip(*by_key.values(), strict=True))
+    return [as_json(_exact(record)) for record in records] if by_key else [None] * count
+
+
+def _exact(value: Any) -> Any:
+    """BigQuery's JSON would round a long number, so that becomes text."""
+    if isinstance(value, tuple):
+        return tuple((key, _exact(item)) for key, item in value)
+    if isinstance(value, list):
+        return list(map(_exact, value))
+    return value.decode() if isinstance(value, bytes) and not _FITS_A_DOUBLE.fullmatch(value) else value

@@ -1,0 +1,41 @@
+"""The paths in `from`, such as `address.city` and `point[2]`."""
+
+import re
+from collections.abc import Iterable
+
+from dropload.feeds import Feed
+from dropload.formats.headers import fold
+
+Steps = tuple[str | int, ...]  # Keys, and indexes from 0.
+
+_PATH = re.compile(r"[^.\[\]]+(?:\.[^.\[\] ][^.\[\]]*|\[[0-9]{1,9}\])+")
+_STEP = re.compile(r"\[([0-9]+)\]|([^.\[\]]+)")
+
+
+def paths_of(feed: Feed) -> dict[str, dict[str, Steps]]:
+    """For each column that has a path: all of its `from`, in order and by their spelling."""
+    return {
+        column.name: {name: _steps(name) for name in column.other_names}
+        for column in feed.file_columns
+        if any(map(_PATH.fullmatch, column.other_names))
+    }
+
+
+def _steps(name: str) -> Steps:
+    return (
+        tuple(key or int(index) for index, key in _STEP.findall(name)) if _PATH.fullmatch(name) else (name,)
+    )
+
+
+def key_for(step: str | int, keys: Iterable[str]) -> str | None:
+    """The key spelt just so, or else the only one that differs just in case or punctuation."""
+    if isinstance(step, int) or step in (keys := list(keys)):
+        return None if isinstance(step, int) else step
+    alike = [key for key in keys if fold(key) == fold(step)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def roots(paths: Iterable[Steps], keys: Iterable[str]) -> set[str]:
+    """The keys into which these paths lead."""
+    keys = list(keys)
+    return {key for steps in paths if len(steps) > 1 and (key := key_for(steps[0], keys))}

@@ -1,0 +1,72 @@
+"""Checks that a delivery's objects are one whole export."""
+
+from collections import Counter, defaultdict
+
+from dropload.errors import Refusal
+from dropload.feeds import Feed
+from dropload.feeds.names import is_helper
+from dropload.feeds.part_names import folder_of, is_commit_record, is_plainly_a_part, job_of, numbered
+from dropload.formats.manifests import read_manifest
+from dropload.loads import Load, StoredObject
+from dropload.seams import Store
+
+_STALE = "Delete the stale ones, and run dropload sweep."
+
+
+def data_objects(load: Load, feed: Feed, store: Store) -> dict[StoredObject, int | None]:
+    """Those that hold rows, each with the number that a manifest gives it."""
+    delivery, parts = load.delivery, feed.parts
+    if not delivery.parts:
+        _refuse_lone_part(load, feed)
+        return dict.fromkeys(delivery.objects)
+    signals = [
+        part for part in delivery.parts if is_helper(part.name) or (parts and parts.is_signal(part.name))
+    ]
+    data = [part for part in delivery.parts if part not in signals]
+    if parts and parts.manifest and signals:
+        return _as_listed(data, signals[0], store)
+    if not any(is_commit_record(signal.name) for signal in signals):
+        _refuse_two_runs([part.name for part in data])
+    return dict.fromkeys(data)
+
+
+def _refuse_lone_part(load: Load, feed: Feed) -> None:
+    if (
+        feed.write in ("replace_table", "replace_group")
+        and not load.force
+        and is_plainly_a_part(load.delivery.name)
+    ):
+        raise Refusal(
+            "parts",
+            f"By its name the file is one part of several, and under {feed.write} each would replace the "
+            "others. Set parts in the feed, as in parts: {marker: _SUCCESS}. If it is whole, run: "
+            f"dropload replay --force {load.id}",
+        )
+
+
+def _as_listed(
+    data: list[StoredObject], manifest: StoredObject, store: Store
+) -> dict[StoredObject, int | None]:
+    by_name, rows = {part.name: part for part in data}, dict[StoredObject, int | None]()
+    for listed in read_manifest(manifest, store):
+        for part in [by_name[name] for name in listed.names(folder_of(manifest.name)) if name in by_name][:1]:
+            rows[part] = listed.rows
+    return rows
+
+
+def _refuse_two_runs(names: list[str]) -> None:
+    counts = {own.count: name for name in names if (own := numbered(name))}
+    jobs = {name: job for name in names if (job := job_of(name))}
+    by_folder: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, job in jobs.items():
+        by_folder[folder_of(name)][job] = name
+    # Delta gives each part an id of its own, so across folders an id counts only if parts share one.
+    are_shared = any(times > 1 for times in Counter(jobs.values()).values())
+    everywhere = {job: name for name, job in jobs.items()} if are_shared else {}
+    for runs in (
+        list(counts.values()),
+        list(everywhere.values()),
+        *(list(f.values()) for f in by_folder.values()),
+    ):
+        if len(runs) > 1:
+            raise Refusal("parts", f"{runs[0]} and {runs[1]} are parts of two runs. {_STALE}")

@@ -1,0 +1,83 @@
+import io
+import uuid
+import zlib
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import fastavro
+import pytest
+
+from tests.core.dry import read
+from tests.support import corpus
+
+
+def avro(fields, records, **options):
+    schema = {"type": "record", "name": "r", "fields": [{"name": n, "type": t} for n, t in fields.items()]}
+    fastavro.writer(data := io.BytesIO(), schema, records, **options)
+    return data.getvalue()
+
+
+def logical(name, type="long", **keys):
+    return {"type": type, "logicalType": name, **keys}
+
+
+def read_one(stored, values, type, **options):
+    return read(
+        avro({"v": stored}, [{"v": value} for value in values], **options), {"v": type}, name="a.avro"
+    )
+
+
+@pytest.mark.parametrize(
+    ("stored", "sent", "type", "value"),
+    [
+        ("float", 0.1, "numeric", Decimal("0.1")),
+        (["null", "long"], None, "int64", None),
+        (["long", "string"], 7, "int64", 7),
+        (
+            logical("decimal", "bytes", precision=30, scale=9),
+            Decimal("1.000000001"),
+            "numeric",
+            Decimal("1.000000001"),
+        ),
+        (logical("date", "int"), date(2024, 3, 4), "date", date(2024, 3, 4)),
+        (logical("time-millis", "int"), time(9, 5), "time", time(9, 5)),
+        (logical("timestamp-nanos"), 10**9, "timestamp", datetime(1970, 1, 1, 0, 0, 1, tzinfo=UTC)),
+        (logical("local-timestamp-micros"), 1, "datetime", datetime(1970, 1, 1, 0, 0, 0, 1)),
+        (logical("uuid", "string"), uuid.UUID(int=0), "string", str(uuid.UUID(int=0))),
+        ({"type": "enum", "name": "e", "symbols": ["A"]}, "A", "string", "A"),
+        ({"type": "array", "items": ["long", "string"]}, ["a"], "string", '["a"]'),
+        (["null", "r"], {"v": None}, "string", '{"v":null}'),
+    ],
+)
+def test_value_keeps_its_meaning(stored, sent, type, value):
+    assert read_one(stored, [sent], type).rows == [(value,)]
+
+
+@pytest.mark.parametrize("codec", ["deflate", "snappy", "zstandard", "bzip2"])
+def test_every_block_is_read(codec):
+    assert read_one("long", range(500), "int64", codec=codec, sync_interval=100).column() == list(range(500))
+
+
+def test_date_beyond_the_calendar_costs_one_row():
+    result = read_one(logical("date", "int"), [0, 10**8], "date")
+    assert (result.column(), result.faults) == ([date(1970, 1, 1)], [(2, "out_of_range")])
+
+
+def test_file_that_is_cut_short_or_expands_hugely_is_refused():
+    data = avro({"v": "long"}, [{"v": 1}] * 100)
+    assert read(data[:-20], {"v": "int64"}, name="a.avro").refusal == "damaged"
+    header, packer, bomb = (
+        avro({"v": "long"}, [], codec="deflate"),
+        zlib.compressobj(1, wbits=-15),
+        io.BytesIO(),
+    )
+    block = (packer.compress(bytes(2**24)) + packer.flush(zlib.Z_FULL_FLUSH)) * 80 + packer.flush()
+    for kind, value in ("long", 1), ("bytes", block):
+        fastavro.schemaless_writer(bomb, kind, value)
+    assert read(header + bomb.getvalue() + header[-16:], {"v": "int64"}, name="a.avro").refusal == "too_large"
+
+
+def test_real_file():
+    types = {"temp": "int64", "time": {"type": "timestamp", "format": "epoch_ms"}}
+    result = read(corpus("avro/weather-snappy.avro").read_bytes(), types, name="a.avro")
+    assert (len(result.rows), sum(result.column()), result.rows[0][1].year) == (5, 200, 1950)

@@ -1,0 +1,54 @@
+import pytest
+from pydantic import ValidationError
+
+from tests.core.dry import read
+from tests.support import corpus
+
+TYPES = {"name": {"type": "string", "at": [1, 6]}, "n": {"type": "int64", "at": [7, 10]}}
+
+
+@pytest.mark.parametrize("chunk_bytes", [1, 1000])
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("Zoë     12\r\n\r\nBo    7\r\n", {}),
+        (
+            "NAME  N\nZoë     12\n# note\nBo       7\nprinted today\n",
+            {"header": True, "comment": "#", "skip_footer": 1},
+        ),
+        ("Zoë     12\nBo       7\nEND 2", {"trailer": r"^END (\d+)"}),
+    ],
+)
+def test_columns_are_cut_by_character(text, keys, chunk_bytes):
+    result = read(text, TYPES, format="fixed", chunk_bytes=chunk_bytes, **keys)
+    assert (result.rows, result.faults) == ([("Zoë", 12), ("Bo", 7)], [])
+
+
+def test_line_that_may_be_no_row_is_rejected_until_the_feed_says():
+    text = "Al\nTotal   12\nBo\t    7\n"
+    assert read(text, TYPES, format="fixed").faults == [
+        (1, "field_count"),
+        (2, "totals_row"),
+        (3, "field_count"),
+    ]
+    assert read(text, TYPES, format="fixed", short_rows=True, totals=False).rows == [
+        ("Al", None),
+        ("Total", 12),
+    ]
+
+
+def test_file_that_is_cut_short_replaces_nothing():
+    assert read("Al       1\nBo", TYPES, format="fixed", write="replace_table").refusal == "cut_short"
+    assert read("Al       1\nEND 2\n", TYPES, format="fixed", trailer=r"^END (\d+)").refusal == "trailer"
+
+
+@pytest.mark.parametrize(("types", "keys"), [(TYPES, {}), ({"n": "int64"}, {"format": "fixed"})])
+def test_positions_go_with_the_format(types, keys):
+    with pytest.raises(ValidationError, match="needs at"):
+        read("", types, **keys)
+
+
+def test_census():
+    types = {"people": {"type": "int64", "at": [293, 301]}, "level": {"type": "string", "at": [9, 11]}}
+    result = read(corpus("fixed/usgeo_excerpt.upl").read_bytes(), types, format="fixed")
+    assert (len(result.rows), sum(result.column()), result.rows[0][1]) == (1000, 852_695_562, "010")

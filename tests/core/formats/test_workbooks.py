@@ -1,0 +1,176 @@
+import io
+import re
+import zipfile
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+
+import openpyxl
+import pytest
+
+from tests.core.dry import read
+from tests.support import corpus
+
+STOCK = {"item": "string", "qty": "int64"}
+ROWS = [["Item", "Qty"], ["a", 1], ["b", 2]]
+
+
+def workbook(prepare=None, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    if prepare:
+        prepare(book)
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+def read_book(data, types, **keys):
+    return read(data, types, name="a.xlsx", **keys)
+
+
+@pytest.mark.parametrize("chunk_bytes", [5, 1000])
+def test_sheet_is_read_by_the_rules_for_csv_and_a_line_is_the_row_that_excel_shows(chunk_bytes):
+    text = 'two\nlines, "quoted" \\n'
+    rows = [
+        [],
+        [None, "Stock"],
+        [None, "Item", "Qty"],
+        [None, text, 10],
+        [],
+        [None, "b", 7],
+        [None, "Total", 17],
+    ]
+    result = read_book(workbook(s=[*rows, [None, "Source: us"]]), STOCK, chunk_bytes=chunk_bytes)
+    assert (result.rows, result.lines, result.faults) == ([(text, 10), ("b", 7)], [4, 6], [])
+
+
+@pytest.mark.parametrize(
+    ("cell", "column", "value"),
+    [
+        (3.1470000000000002, "numeric", Decimal("3.147")),
+        (0.1 + 0.2, "numeric", Decimal("0.3")),
+        (1.125, {"type": "numeric", "decimal": ","}, Decimal("1.125")),
+        (-5, "int64", -5),
+        (501, "string", "501"),
+        (1e-7, "numeric", Decimal("1e-7")),
+        (True, "bool", True),
+        (date(2024, 3, 4), {"type": "date", "format": "%Y-%d-%m"}, date(2024, 3, 4)),
+        ("04/03/2024", {"type": "date", "format": "%d/%m/%Y"}, date(2024, 3, 4)),
+        (datetime(2024, 3, 4, 11, 30), "datetime", datetime(2024, 3, 4, 11, 30)),
+        (time(9, 5), "time", time(9, 5)),
+        (timedelta(hours=26, minutes=5), "string", "26:05:00"),
+        ("#N/A", {"type": "int64", "null_values": "#N/A"}, None),
+    ],
+)
+def test_cell_keeps_its_value(cell, column, value):
+    assert read_book(workbook(s=[["k", "v"], ["a", cell]]), {"v": column}).rows == [(value,)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "type", "reason"),
+    [
+        ("#REF!", "string", "error_cell"),
+        ("#N/A", "int64", "error_cell"),
+        ("=1+1", "int64", "error_cell"),
+        (12345678901234567, "string", "digits_lost"),
+        (39448, "date", "not_a_time"),
+        (date(2024, 3, 4), "int64", "not_a_number"),
+    ],
+)
+def test_cell_without_a_sure_value_is_rejected(cell, type, reason):
+    result = read_book(workbook(s=[["k", "v", "w"], ["a", cell, 1.5]]), {"v": type})
+    assert result.faults == [(2, reason)]
+    assert result.rejects[0]["raw"].endswith(",1.5")
+
+
+def test_label_that_is_merged_down_stands_in_each_row_but_an_amount_counts_once():
+    def merge(book):
+        book["s"].merge_cells("A2:A3")
+        book["s"].merge_cells("B2:B3")
+
+    data = workbook(merge, s=[["item", "qty", "n"], ["a", 5, 1], [None, None, 2]])
+    assert read_book(data, STOCK).rows == [("a", 5), ("a", None)]
+
+
+def test_sheet_is_the_one_visible_one_that_has_the_header():
+    def hide(book):
+        book["old"].sheet_state = "hidden"
+
+    data = workbook(hide, cover=[["Report"]], old=ROWS[:2], now=ROWS)
+    assert read_book(data, STOCK).column() == ["a", "b"]
+    assert read_book(data, STOCK, sheet="Old").column() == ["a"]
+
+
+@pytest.mark.parametrize(("keys", "types"), [({}, STOCK), ({"sheet": "May"}, STOCK), ({}, {"x": "string"})])
+def test_sheet_that_is_in_doubt_or_missing_is_refused_with_those_there_are(keys, types):
+    result = read_book(workbook(north=ROWS, south=ROWS), types, **keys)
+    assert (result.refusal, "'north', 'south'" in result.message) == ("sheet", True)
+
+
+@pytest.mark.parametrize("data", [workbook(s=ROWS)[:-100], b"item,qty\na,1\n"])
+def test_file_that_is_no_workbook_is_refused(data):
+    assert read_book(data, STOCK).refusal == "damaged"
+
+
+@pytest.mark.parametrize("far", ["Z1048576", "CQ1048576", "XFD1048576"])
+def test_stray_cell_far_away_is_refused_and_aborts_nothing(far):
+    def stray(book):
+        book["s"][far] = 1
+
+    assert read_book(workbook(stray, s=ROWS), STOCK).refusal == "too_large"
+
+
+def test_wrong_dimension_loses_no_row():
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(s=ROWS))) as old,
+        zipfile.ZipFile(data := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb'dimension ref="[^"]*"', b'dimension ref="A1:A1"', old.read(name)))
+    assert read_book(data.getvalue(), STOCK).column() == ["a", "b"]
+
+
+def real(name, types, **keys):
+    return read(corpus(f"excel/{name}").read_bytes(), types, name=name, **keys)
+
+
+@pytest.mark.parametrize(("sheet", "ages"), [("arts", 729), ("other", 754)])
+def test_deaths(sheet, ages):
+    result = real("deaths.xlsx", {"age": "int64", "name": "string"}, sheet=sheet, skip_footer=4)
+    assert (sum(result.column()), result.lines, result.faults) == (ages, list(range(6, 16)), [])
+
+
+def test_dates_from_1904():
+    column = {"type": "datetime", "from": "maybe a datetime?"}
+    result = real("type-me.xlsx", {"at": column}, sheet="date_coercion")
+    assert result.column() == [None, datetime(2016, 5, 23), datetime(2016, 4, 28, 11, 30)]
+    assert [line for line, _ in result.faults] == [5, 6, 7, 8]
+
+
+def test_nebraska():
+    result = real("ne_1033_data.xlsx", {"total_cost": "numeric", "quantity": "int64", "ship_date": "date"})
+    assert (len(result.rows), sum(result.column()), sum(result.column(1))) == (
+        1036,
+        Decimal("5553135.17"),
+        2915,
+    )
+    assert max(result.column(2)) == date(2014, 1, 30)
+
+
+def test_dirty_data():
+    types = {"share": {"type": "numeric", "from": "% Allocated"}, "last_name": "string"}
+    result = real("dirty_data.xlsx", types | {"subject": "string"}, sheet="Sheet1")
+    assert (result.read, result.faults) == (12, [(line, "error_cell") for line in (6, 13, 14)])
+
+
+def test_brent():
+    price = {"type": "numeric", "from": "Europe Brent Spot Price FOB (Dollars per Barrel)"}
+    result = real("brent-month.xls", {"price": price, "date": "date"})
+    assert (len(result.rows), sum(result.column()), result.rows[0][1]) == (
+        375,
+        Decimal("17112.18"),
+        date(1987, 5, 15),
+    )
