@@ -14,7 +14,7 @@ from dropload.checking.shapes import narrowed
 from dropload.feeds import Feed
 
 ANY_NOTATION = (Notation(".", currency=None, day_first=False), Notation(",", currency=None, day_first=True))
-_NO_VALUE = r"(?i)^(#?n/?a|null|none|nan|unknown|tb[acd]|[-?])$"
+_NO_VALUE = r"(?i)^(#[a-z/0]+[!?]|#?n/?a|null|none|nan|unknown|tb[acd]|[-?])$"
 
 
 @dataclass(frozen=True)

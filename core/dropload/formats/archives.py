@@ -19,13 +19,16 @@ from dropload.wording import listing
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _DAMAGE = (BadZipFile, EOFError, zlib.error, OSError, ValueError)
 _BESIDE_THE_DATA = re.compile(
-    r"(^|/)(__MACOSX/|(readme|licen[cs]e)[^/]*$|thumbs\.db$|desktop\.ini$)|\.(md|pdf|docx?|png|jpe?g|md5|sha256)$",
+    r"(^|/)(__MACOSX/|(readme|licen[cs]e)(\.txt)?$|thumbs\.db$|desktop\.ini$)|\.(md|pdf|docx?|png|jpe?g|md5|sha256)$",
     re.IGNORECASE,
 )
 
 
-def entries(archive: Content, feed: Feed) -> Iterator[tuple[str, Content]]:
-    """Each chosen member's name and content. Read one to its end before asking for the next."""
+def entries(archive: Content, feed: Feed) -> Iterator[tuple[str, Content, tuple[str, ...]]]:
+    """Each chosen member's name and content, and with the first the names of those that seem to be no data.
+
+    Read one to its end before asking for the next.
+    """
     with tempfile.TemporaryFile() as copy:  # A zip is read from its end.
         copy.writelines(archive.blocks())
         if not archive.position:
@@ -36,13 +39,16 @@ def entries(archive: Content, feed: Feed) -> Iterator[tuple[str, Content]]:
             raise _damaged(error) from error
         chosen, expanded = _chosen(file.infolist(), feed), 0
         archive.check_size(sum(entry.file_size for entry in chosen.values()))
+        others = (name for name in map(_name, file.infolist()) if name not in chosen and not feed.members)
+        passed_over = tuple(name for name in others if not names.is_temporary(name))
         for name, entry in chosen.items():
             content = Content(_Entry(file, entry, name), name, archive.stored_size, is_stored=False)
             if names.is_archive(name):
                 raise Refusal(
                     "unsupported_format", f"{name} is an archive within the archive. Send it by itself."
                 )
-            yield name, content
+            yield name, content, passed_over
+            passed_over = ()
             archive.check_size(expanded := expanded + content.position)
 
 

@@ -14,6 +14,7 @@ from dropload.loads import StoredObject
 class Member:
     stored: StoredObject
     entry: str | None = None
+    passed_over: tuple[str, ...] = ()  # Entries beside it that seem to be no data.
 
     @property
     def name(self) -> str:
@@ -24,6 +25,6 @@ class Member:
 def members_of(stored: StoredObject, stream: RawIOBase, feed: Feed) -> Iterator[tuple[Member, Content]]:
     content = Content(stream, stored.name, stored.size)
     if names.is_archive(stored.name):
-        yield from ((Member(stored, name), entry) for name, entry in entries(content, feed))
+        yield from ((Member(stored, name, others), entry) for name, entry, others in entries(content, feed))
     else:
         yield Member(stored), content

@@ -99,6 +99,8 @@ def _message(staged: StagedLoad, conclusions: list[Conclusion], extra: tuple[str
     notes = [f"{fate} extra columns {listing(extra)}."] if extra else []
     for member, conclusion in zip(staged.members, conclusions, strict=True):
         name = member.plan.member.name
+        if others := member.plan.member.passed_over:
+            notes.append(f"Passed over the members {listing(others)}. If they are data, set members.")
         notes += (
             note if name == staged.plan.load.delivery.name else f"{name}: {note}" for note in conclusion.notes
         )

@@ -32,12 +32,13 @@ def test_each_member_is_read_by_its_own_format_and_what_is_no_data_is_passed_ove
     data = zipped(
         ("x/", ""),
         ("x/a.csv", "n\n1\n"),
-        ("b.json", '[{"n": 2}]'),
+        ("licenses.json", '[{"n": 2}]'),
         ("c.csv.gz", gzip.compress(b"n\n3\n")),
         ("d.xlsx", workbook(s=[["n"], [4]])),
         *((name, "junk") for name in ("__MACOSX/x/._a.csv", ".DS_Store", "README.txt", "_SUCCESS")),
     )
     assert sorted(read_zip(data).column()) == [1, 2, 3, 4]
+    assert "Passed over the members 'README.txt'" in read_zip(data).message
     assert read_zip(data, members="*.csv").column() == [3, 1]
 
 

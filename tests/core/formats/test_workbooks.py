@@ -123,6 +123,16 @@ def test_stray_cell_far_away_is_refused_and_aborts_nothing(far):
     assert read_book(workbook(stray, s=ROWS), STOCK).refusal == "too_large"
 
 
+def test_workbook_with_a_password_is_refused():
+    container = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600) + "EncryptedPackage".encode("utf-16-le")
+    assert read_book(container, STOCK).refusal == "encrypted"
+
+
+def test_error_after_a_blank_row_costs_one_row():
+    result = read_book(workbook(s=[*ROWS, [], ["c", "#REF!"], ["d", 4]]), STOCK)
+    assert (result.column(), result.faults) == (["a", "b", "d"], [(5, "error_cell")])
+
+
 def test_wrong_dimension_loses_no_row():
     with (
         zipfile.ZipFile(io.BytesIO(workbook(s=ROWS))) as old,

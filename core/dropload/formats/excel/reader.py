@@ -32,6 +32,8 @@ _DIGITS_LOST = "' has lost digits, since a workbook's numbers hold 15. Have the 
 
 
 def cut_workbook(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
+    if not content.start():
+        return None
     feed = feed.model_copy(update=_AS_WRITTEN)
     with written_sheets(content, feed.sheet) as sheets:
         if not sheets:
@@ -44,7 +46,7 @@ def cut_workbook(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut
 @contextmanager
 def written_sheets(content: Content, name: str | None) -> Iterator[dict[str, Path]]:
     """Those that hold anything, by name."""
-    with decoded("dropload.formats.excel.sheets", content, name or "") as folder:
+    with decoded("dropload.formats.excel.sheets", content, name or "", str(content.limit)) as folder:
         files = {sheet: folder / str(n) for n, sheet in enumerate(json.loads((folder / "names").read_text()))}
         yield {sheet: file for sheet, file in files.items() if file.stat().st_size}
 

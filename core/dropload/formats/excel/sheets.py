@@ -1,12 +1,14 @@
 """Writes out a workbook's sheets: the one that is named, or else each visible one. It runs confined."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile, is_zipfile
 
 import python_calamine as calamine
 
@@ -17,16 +19,18 @@ from dropload.formats.excel.cells import SPELLINGS
 from dropload.formats.excel.formulas import uncalculated
 from dropload.wording import listing
 
+# Of .xlsx, .ods and .xls. The last is a FilePass record after the first.
+_ENCRYPTED = re.compile(
+    "EncryptedPackage".encode("utf-16-le")
+    + rb"|\A(?=PK.*encrypted-package)|\x09\x08\x10\x00.{16}(\x86\0\0\0)?\x2f\0",
+    re.DOTALL,
+)
 _NO_RESULT = calamine.CellError(calamine.CellErrorType.Other, "a formula without a saved result")
 
 
-def write_sheets(folder: Path, wanted: str) -> None:
+def write_sheets(folder: Path, wanted: str, most_bytes: str) -> None:
     """The file `names` lists them, and each is in a file named by its place there."""
-    try:
-        with (folder / "sent").open("rb") as file:
-            workbook = calamine.CalamineWorkbook.from_filelike(file)
-    except calamine.PasswordError:
-        raise Refusal("encrypted", "The workbook has a password. Have it saved without one.") from None
+    workbook = _opened(folder / "sent", int(most_bytes))
     names = _chosen(workbook, wanted)
     for number, name in enumerate(names):
         with ThreadPoolExecutor(1) as thread:
@@ -42,6 +46,21 @@ def write_sheets(folder: Path, wanted: str) -> None:
                 for row in _rows(sheet, formulas.result())
             )
     (folder / "names").write_text(json.dumps(names))
+
+
+def _opened(path: Path, most_bytes: int) -> calamine.CalamineWorkbook:
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > most_bytes:
+                raise Refusal("too_large", f"The workbook expands beyond {most_bytes:,} bytes, its limit.")
+    try:
+        with path.open("rb") as file:
+            return calamine.CalamineWorkbook.from_filelike(file)
+    except calamine.CalamineError as error:
+        # The library tries one format after another, and forgets why each failed.
+        if isinstance(error, calamine.PasswordError) or _ENCRYPTED.search(path.read_bytes()):
+            raise Refusal("encrypted", "The workbook has a password. Have it saved without one.") from None
+        raise
 
 
 def _sheet(workbook: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet | None:
