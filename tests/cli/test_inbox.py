@@ -27,6 +27,11 @@ def test_draft_loads_its_file(project, name):
     assert [row["n"] for row in project.json("check", file)["rows"]] == [1, 2]
 
 
+def test_draft_takes_the_last_of_several_headings(project):
+    file = project.write("in/a.xlsx", workbook(s=[["Back", "Prices"], ["Year", "Price"], [1987, 18.5]]))
+    assert "{name: price, type: numeric}" in project.dropload("init", file).stdout
+
+
 def test_run_delivers_a_folder_and_a_set_that_lacks_its_marker_waits(project):
     day = {"type": "string", "from_path": "day=([^/]+)/"}
     project.add_feed(

@@ -81,6 +81,15 @@ def applied(tmp_path_factory: pytest.TempPathFactory) -> dict[str, Applied]:
         shutil.copytree(ROOT / "terraform/tests" / folder, root / folder)
     # As an editor on Windows saves it.
     windows = "match: w/*\nwrite: append\npartition_by: _load_ts\ncolumns:\n  - {name: Id, type: int64}\n"
+    changes = {
+        "match": "changes/*",
+        "write": "upsert",
+        "key": "id",
+        "row_order": "at",
+        "delete_when": {"op": "D"},
+    }
+    changes |= {"extra_columns": "keep", "columns": columns(id="int64", at="timestamp", op="string")}
+    (root / "feeds/changes.yaml").write_text(json.dumps(changes))
     (root / "feeds/Windows.yaml").write_text(windows, encoding="utf-8-sig", newline="\r\n")
     (root / "main.tf").write_text(_CONFIGURATION % {"source": os.path.relpath(ROOT / "terraform", root)})
     (root / "main.tftest.hcl").write_text(_TEST)

@@ -88,9 +88,18 @@ def _csv_headers(head: bytes, dialects: list[Dialect], skipped: int) -> Headers:
     filled = [sum(map(bool, row)) for row in rows]
     enough = max(max(filled) * 3 // 4, min(max(filled), 2))
     header = next(row for row, count in zip(rows, filled, strict=True) if count >= enough)
+    header = _last_heading(rows[rows.index(header) :])
     if any(_VALUE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in header):
         return Headers([f"column_{number}" for number in range(1, len(header) + 1)], in_file=False)
     return Headers(header)
+
+
+def _last_heading(rows: list[list[str]]) -> list[str]:
+    """Above a table of numbers and dates alone, the last row of words is the header."""
+    is_values = [len(row) > 1 and all(map(_VALUE.fullmatch, row)) for row in rows]
+    first = is_values.index(True) if any(is_values) else 0
+    are_words = all(cell and not _VALUE.fullmatch(cell) for row in rows[:first] for cell in row)
+    return rows[first - 1] if first and are_words and all(is_values[first:]) else rows[0]
 
 
 def valid_name(header: str, fallback: str) -> str:
