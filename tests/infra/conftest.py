@@ -10,6 +10,8 @@ from typing import Any
 
 import pytest
 
+from tests.support import columns
+
 ROOT = Path(__file__).parents[2]
 
 _CONFIGURATION = """
