@@ -30,7 +30,7 @@ _LIKE_A_LABEL = rf"(?i)^{_NO_LETTER}*{TOTAL}(?:{_NO_LETTER}|$)|(?:^|{_NO_LETTER}
 # What may stand beside a label: an amount, a date, a currency, a count, or a mark for no value.
 _FIGURE = r"^(?:(?:[A-Z]{3})?\PL*(?:[eE][-+]?\d+|[A-Z]{2,3}|kr|zł|Kč|rows?|records?|items?)?|n/?a|N/?A)$"
 # It runs for every file, and with \pL it would take longer to compile than a small file does to load.
-NUMBER = r"^[^A-Za-z0-9]{0,3}[0-9][0-9.,'’\pZ]{0,40}(?:[eE][-+]?\d+)?[^A-Za-z0-9]{0,3}$"
+NUMBER = r"^[^A-Za-z0-9]{0,3}[0-9][0-9.,'’\pZ]*(?:[eE][-+]?\d+)?[^A-Za-z0-9]{0,3}$"
 COLUMNS_SUMMED = 20
 
 
