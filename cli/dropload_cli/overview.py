@@ -57,7 +57,23 @@ class Scope:
     @property
     def latest(self) -> str:
         """Each delivery's latest outcome."""
-        return f"SELECT * FROM ({latest_of(f'({self.loads}) AS loads WHERE TRUE')}) AS latest WHERE TRUE"
+        return self.latest_among("TRUE")
+
+    def latest_among(self, condition: str) -> str:
+        return (
+            f"SELECT * FROM ({latest_of(f'({self.loads}) AS loads WHERE {condition}')}) AS latest WHERE TRUE"
+        )
+
+    def latest_with(self, condition: str) -> str:
+        """Those that meet the condition. Picking the deliveries first spares sorting all the others."""
+        ever = f"delivery_id IN (SELECT delivery_id FROM ({self.loads}) AS ever WHERE {condition})"
+        return f"{self.latest_among(ever)} AND {condition}"
+
+    @property
+    def recent(self) -> str:
+        newest = f"""SELECT delivery_id FROM ({self.loads}) AS ever GROUP BY delivery_id
+            ORDER BY MAX(recorded_at) DESC, MAX(seq) DESC LIMIT {RECENT}"""
+        return self.latest_among(f"delivery_id IN ({newest})")
 
     def covers(self, delivery: Delivery | StoredObject, feed: str | None) -> bool:
         named = not self.subject or self.subject == delivery.name or self.values["delivery_id"] == delivery.id
@@ -80,9 +96,9 @@ def gather(place: Place, scope: Scope) -> dict[str, Any]:
         if scope.subject:
             found["history"] = listed(scope.loads, 10 * LISTED)[::-1]
         else:
-            found["problems"] = listed(f"{scope.latest} AND status IN {FAULTY}", LISTED)
-            found["doubtful"] = listed(f"{scope.latest} AND {_DOUBTFUL}", LISTED)
-            found["recent"] = listed(scope.latest, RECENT)
+            found["problems"] = listed(scope.latest_with(f"status IN {FAULTY}"), LISTED)
+            found["doubtful"] = listed(scope.latest_with(_DOUBTFUL), LISTED)
+            found["recent"] = listed(scope.recent, RECENT)
     found["open"] = _open(place, [t for t in tickets if scope.covers(t.load.delivery, t.load.feed)])
     found["open"] += [
         _about(record.delivery) | {"status": "waiting", "message": record.reason}

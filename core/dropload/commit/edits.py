@@ -1,5 +1,6 @@
 """What an edit to the feeds means for the rows that stand: a feed renamed, or a `match` moved."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -29,7 +30,8 @@ def former_feeds(
         return (next(o.former_feeds for o in reversed(history) if o.status != "failed") or "").split()
     names = defaultdict(list)
     sql = "SELECT DISTINCT feed, source_file FROM `_loads` WHERE feed != @feed AND status = 'loaded'"
-    for row in session.select(sql, {"feed": feed.name}):
+    sql += " AND (STARTS_WITH(source_file, @folder) OR LOWER(feed) = LOWER(@feed))"
+    for row in session.select(sql, {"feed": feed.name, "folder": _shared_folder(feed)}):
         names[row["feed"]].append(row["source_file"])
     former = [
         other for other, own in names.items() if _same_table(other, feed) or any(map(feed.matches, own))
@@ -40,6 +42,12 @@ def former_feeds(
             if is_gone or _same_table(other, feed):
                 _refuse_if_renamed(session, other, feed)
     return sorted(other for other in former if session.fields_of(other))
+
+
+def _shared_folder(feed: Feed) -> str:
+    """One that holds all that the feed matches, if its name has only one spelling."""
+    folders = {re.match(r"([-\w]+/)*", glob, re.ASCII)[0] for glob in feed.match}  # type: ignore[index]
+    return folders.pop() if len(folders) == 1 else ""
 
 
 def _same_table(other: str, feed: Feed) -> bool:

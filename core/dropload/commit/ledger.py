@@ -1,7 +1,7 @@
 """Which loads' rows stand, worked out from a feed's outcomes."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from dropload.commit.rank import Rank, rank
 from dropload.feeds import Feed
@@ -26,7 +26,7 @@ class Ledger:
         self.replaced_by: dict[str, str] = {}
         self.replaced: dict[str, set[str]] = defaultdict(set)
         self._by_name: dict[str, set[str]] = defaultdict(set)
-        self._by_hash: dict[str | None, set[str]] = defaultdict(set)
+        self._by_hash: dict[str | None, dict[str, None]] = defaultdict(dict)  # In order.
         for outcome in outcomes:
             self.enter(outcome)
 
@@ -41,7 +41,7 @@ class Ledger:
         delivery = outcome.delivery_id
         self.outcomes[delivery].append(outcome)
         self._by_name[outcome.source_file].add(delivery)
-        self._by_hash[outcome.content_hash].add(delivery)
+        self._by_hash[outcome.content_hash][delivery] = None
         if outcome.status in ("loaded", "undone") or (
             outcome.status in ("duplicate", "superseded") and delivery not in self.standing
         ):
@@ -72,9 +72,10 @@ class Ledger:
     def standing_as(self, name: str) -> list[Outcome]:
         return sorted((self.standing[d] for d in self._by_name[name] if d in self.standing), key=self.rank)
 
-    def standing_with(self, content_hash: str | None) -> list[Outcome]:
+    def standing_with(self, content_hash: str | None) -> Iterator[Outcome]:
+        """The first to be loaded comes first."""
         twins = (self.standing[d] for d in self._by_hash[content_hash] if d in self.standing)
-        return sorted((twin for twin in twins if twin.content_hash == content_hash), key=self.rank)
+        return (twin for twin in twins if twin.content_hash == content_hash)
 
     def successor(self, delivery_id: str) -> Outcome | None:
         """The load that stands where this delivery's rows stood."""
