@@ -77,7 +77,7 @@ with duckdb.connect(OUT / "warehouse.duckdb") as connection:
     connection.execute(
         """INSERT INTO _loads SELECT _loads.* REPLACE (
             md5(n::TEXT)[:24] AS load_id, md5(n::TEXT)[:24] AS delivery_id,
-            n AS seq, 'customers/' || n || '.csv' AS source_file,
+            md5(n::TEXT) AS content_hash, n AS seq, 'customers/' || n || '.csv' AS source_file,
             now() - INTERVAL (n) SECOND AS recorded_at,
             IF(n % 100 = 0, 'refused', 'loaded') AS status) FROM _loads, range(2, 100001) AS numbers(n)"""
     )
