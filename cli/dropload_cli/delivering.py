@@ -94,7 +94,7 @@ def _whole_sets(place: Place, feed: Feed, objects: list[StoredObject]) -> list[L
     fresh = {
         PartNote(stored=stored, feed=feed.name, noted=stored.created, by_hand=True) for stored in objects
     }
-    earlier = [note for note in tickets.parts.all() if note.feed == feed.name and is_local]
+    earlier = [note for note in tickets.parts.all() if note.feed == feed.name] if is_local else []
     loads, unsettled = [], set(fresh)
     for one in gather(place, feed, [*earlier, *fresh]):
         if fresh.isdisjoint(one.notes):

@@ -90,10 +90,7 @@ def _by_manifest(data: list[StoredObject], manifests: list[StoredObject], store:
             entries = []
         found, missing = {}, []
         for listed in entries:
-            part = next(
-                (by_name[name] for name in listed.names(folder_of(manifest.name)) if name in by_name), None
-            )
-            if part:
+            if part := listed.among(by_name, manifest):
                 found[part.name] = part
             # With another size, it is still the part of an earlier export.
             if not part or listed.size not in (None, part.size):

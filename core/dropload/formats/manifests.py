@@ -1,11 +1,13 @@
 """The files in which a producer lists an export's parts."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from dropload import limits
 from dropload.errors import Refusal
+from dropload.feeds.part_names import folder_of
 from dropload.loads import StoredObject
 from dropload.seams import Store
 
@@ -16,10 +18,11 @@ class Listed:
     size: int | None = None
     rows: int | None = None
 
-    def names(self, folder: str) -> list[str]:
-        """What it may be called here, the likeliest first. A path is often that of the sender's bucket."""
+    def among(self, by_name: Mapping[str, StoredObject], manifest: StoredObject) -> StoredObject | None:
+        """A path is often that of the sender's bucket, so its longest end below the manifest counts."""
         steps = self.path.removeprefix("./").split("/")
-        return [folder + "/".join(steps[start:]) for start in range(len(steps))]
+        names = (folder_of(manifest.name) + "/".join(steps[start:]) for start in range(len(steps)))
+        return next((by_name[name] for name in names if name in by_name), None)
 
 
 def read_manifest(manifest: StoredObject, store: Store) -> list[Listed]:

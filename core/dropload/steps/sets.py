@@ -49,7 +49,7 @@ def _as_listed(
 ) -> dict[StoredObject, int | None]:
     by_name, rows = {part.name: part for part in data}, dict[StoredObject, int | None]()
     for listed in read_manifest(manifest, store):
-        for part in [by_name[name] for name in listed.names(folder_of(manifest.name)) if name in by_name][:1]:
+        if part := listed.among(by_name, manifest):
             rows[part] = listed.rows
     return rows
 
