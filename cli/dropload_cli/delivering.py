@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dropload.control.routing import load_for
 from dropload.control.sets import close_notes, gather
-from dropload.control.tickets import PartNote, Tickets
+from dropload.control.tickets import PartNote, Ticket, Tickets
 from dropload.errors import FeedError, UsageError
 from dropload.feeds import Feed
 from dropload.feeds.folder import Catalog
@@ -105,7 +105,13 @@ def _whole_sets(place: Place, feed: Feed, objects: list[StoredObject]) -> list[L
         loads.append(one.load)
         unsettled -= set(one.notes)
         if is_local:
+            tickets.create(Ticket(load=one.load))
             close_notes(place, one)
+    if (
+        not any(feed.parts and feed.parts.is_data(note.stored.name) for note in (*earlier, *fresh))
+        and not loads
+    ):
+        terminal.say(f"{objects[0].name} -> {feed.name}: waiting. No part of its set has come.")
     for note in unsettled if is_local else ():
         tickets.parts.create(note.id, note)
     return loads

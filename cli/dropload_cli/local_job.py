@@ -33,7 +33,7 @@ def run_here(
     causes: dict[str, str] = {}
     with place.local_launcher().in_this_process(job_name(loads, 1)) as job, ThreadPoolExecutor(1) as thread:
         for load in loads:
-            Tickets(place.store).create(Ticket(load=load, attempts=1, job=job))
+            Tickets(place.store).update(Ticket(load=load, attempts=1, job=job))
         # The feeds without a transform go first, so that one which hangs holds back none of them.
         for _, company in sorted(companies.items()):
             arguments = [f"--job_name={job.name}", *beam_arguments]

@@ -112,7 +112,7 @@ def gather(place: Place, scope: Scope) -> dict[str, Any]:
             "status": "waiting",
             "message": one.why_waiting or "The next sweep takes it up.",
         }
-        for one in noted_sets(place, place.catalog(), Tickets(place.store).parts.all())
+        for one in noted_sets(place, place.catalog())[0]
         if scope.covers(one.parts.delivery, one.feed.name)
     ]
     found["unmatched"] = [

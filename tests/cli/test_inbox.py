@@ -5,6 +5,7 @@ import json
 import pyarrow as pa
 import pytest
 
+from dropload.loads import Load
 from tests.core.formats.test_archives import zipped
 from tests.core.formats.test_avro import avro
 from tests.core.formats.test_workbooks import workbook
@@ -17,6 +18,7 @@ FILES = {
     "a.zip": zipped(("a.csv", "n,note\n1,x\n2,y\n"), ("b.csv", "other\n1\n")),
     "a.json": json.dumps({"meta": {"v": 1}, "rows": [{"n": n, "more": {"note": "x"}} for n in (1, 2)]}),
     "a.avro": avro({"n": "long"}, [{"n": 1}, {"n": 2}]),
+    "a.txt": "Name      N  Town\nAsha      1  New Delhi\nBo Lind   2  Lund\n",
 }
 
 
@@ -25,6 +27,22 @@ def test_draft_loads_its_file(project, name):
     file = project.write(f"in/{name}", FILES[name])
     project.write("feeds/t.yaml", project.dropload("init", file).stdout)
     assert [row["n"] for row in project.json("check", file)["rows"]] == [1, 2]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_format_is_loaded_replayed_and_undone(anywhere, name):
+    at = {"type": "int64", "at": [8, 11]}
+    keys = {
+        "a.zip": {"members": "a.csv"},
+        "a.json": {"records": "rows"},
+        "a.txt": {"format": "fixed", "header": True, "columns": columns(n=at)},
+    }
+    anywhere.add_feed(write="replace_file", **{"columns": N} | keys.get(name, {}))
+    first = anywhere.load(FILES[name], f"t/{name}")
+    again = anywhere.carry_out(Load(delivery=first.delivery, feed="t", after=first.seq))
+    assert anywhere.rows("SELECT n, _load_id FROM t ORDER BY n") == [(1, again.load_id), (2, again.load_id)]
+    anywhere.carry_out(Load(delivery=first.delivery, feed="t", after=again.seq, undo=True))
+    assert anywhere.rows("SELECT n FROM t") == []
 
 
 def test_draft_takes_the_last_of_several_headings(project):
@@ -76,6 +94,32 @@ def test_extra_columns_are_kept(anywhere, write):
         None,
         {"size": "2.5"},
     ]
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.parquet"])
+def test_values_beside_a_path_are_extra_columns(project, name):
+    records = [{"at": {"city": "Bonn", "zip": "53111"}}]
+    project.add_feed(columns=columns(city={"type": "string", "from": "at.city"}), extra_columns="keep")
+    project.load(
+        json.dumps(records) if name == "a.json" else parquet(pa.Table.from_pylist(records)), f"t/{name}"
+    )
+    assert json.loads(project.rows("SELECT _extra FROM t")[0][0]) == {"at.zip": "53111"}
+    assert project.json("status")["feeds"][0]["new_columns"] == ["at.zip"]
+
+
+@pytest.mark.parametrize(("name", "keys"), [("t/a.xlsx", {"sheet": "own"}), ("t/a.json", {"records": "own"})])
+def test_only_a_feeds_own_share_says_whether_a_file_is_new_or_has_grown(project, name, keys):
+    def send(own, other):
+        tables = {"other": [other], "own": own}
+        if "sheet" in keys:
+            data = workbook(**{key: [["n"], *([n] for n in rows)] for key, rows in tables.items()})
+        else:
+            data = json.dumps({key: [{"n": n} for n in rows] for key, rows in tables.items()})
+        return project.load(data, name).status
+
+    project.add_feed(columns=N, **keys)
+    assert [send([1], 7), send([1], 8), send([1, 2], 9)] == ["loaded", "duplicate", "loaded"]
+    assert project.rows("SELECT n FROM t ORDER BY n") == [(1,), (2,)]
 
 
 def test_new_column_is_announced_until_it_is_declared_or_a_week_has_passed(project):

@@ -7,7 +7,8 @@ import numpy as np
 
 from dropload import limits
 from dropload.formats.json.documents import as_lines, is_document
-from dropload.formats.json.lines import parse_lines, split_lines
+from dropload.formats.json.parsing import parse_lines
+from dropload.formats.lines import split_lines
 from dropload.formats.stream import Text
 
 _FIRST_ARRAY = re.compile(rb'\s*\{(?:[^{}\[\]]|\{[^{}]*\}|\[[^{}\[\]]*\])*?"([^"\\]+)"\s*:\s*\[\s*\{')

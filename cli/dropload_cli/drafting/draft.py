@@ -117,6 +117,8 @@ def _columns(headers: Headers) -> tuple[list[dict[str, Any]], list[str]]:
                 name = f"{name}_{number}"
             needs_from = fold(name) != fold(header) or "." in header.strip(".") or alike[fold(header)] > 1
             columns[name] = {"name": name, "type": "string"} | ({"from": [header]} if needs_from else {})
+            if headers.spans:
+                columns[name] = {"name": name, "type": "string", "at": list(headers.spans[number - 1])}
     return list(columns.values()), doubts
 
 
@@ -126,6 +128,8 @@ def _column_line(column: dict[str, Any], guess: Guess) -> str:
     parts = [f"name: {_quoted(name) if needs_quotes else name}", f"type: {guess.type}"]
     if "from" in column:
         parts.append(f"from: [{_quoted(column['from'][0])}]")
+    if "at" in column:
+        parts.append(f"at: {column['at']}")
     if "from_path" in column:
         parts.append(f"from_path: {_quoted(column['from_path'])}")
     if guess.null_values and guess.type != "string":

@@ -21,6 +21,7 @@ from dropload.formats.headers import check_width
 from dropload.formats.stream import Content, Text
 from dropload.wording import listing
 from dropload_cli.drafting.documents import json_names
+from dropload_cli.drafting.positions import Span, fixed_columns
 
 _VALUE = re.compile(r"[-+$€£]?[0-9][0-9.,:/ T-]*")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
@@ -30,8 +31,11 @@ _YEAR = re.compile(r"(19|20)[0-9]{2}")
 class Headers:
     names: list[str]
     in_file: bool = True
-    keys: dict[str, str] = field(default_factory=dict)  # Those of the feed that say where the table is.
+    keys: dict[str, str | bool] = field(
+        default_factory=dict
+    )  # Those of the feed that say where the table is.
     doubts: list[str] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)  # In fixed-width text.
 
 
 def find_headers(content: Content, format: str, encoding: str) -> Headers:
@@ -51,6 +55,8 @@ def find_headers(content: Content, format: str, encoding: str) -> Headers:
     else:
         head = Text(content, encoding).head()[0]
         headers = _csv_headers(head, *candidate_dialects(head))
+        if len(headers.names) == 1:
+            headers = _fixed_headers(head) or headers
     check_width(len(headers.names))
     if not any(headers.names):
         raise Refusal("missing_column", "The file has no columns to draft a feed from.")
@@ -67,6 +73,20 @@ def _sheet_headers(content: Content) -> Headers:
             headers = _csv_headers(Text(sheet, "utf-8").head()[0], [Dialect(",", "", "\\", is_dump=True)], 0)
     others = [f"sheet: The workbook has {listing(list(sheets))}. This is the largest."]
     return replace(headers, keys={"sheet": name}, doubts=others) if len(sheets) > 1 else headers
+
+
+def _fixed_headers(head: bytes) -> Headers | None:
+    spans, cells = fixed_columns(head)
+    if not spans:
+        return None
+    doubt = "at: The places go by the blanks in this sample. Compare them with the sender's layout."
+    if all(re.fullmatch(r"[^\W\d][\w .()/%-]*", cell) and not re.search("[0-9]{2}", cell) for cell in cells):
+        return Headers(cells, keys={"format": "fixed", "header": True}, doubts=[doubt], spans=spans)
+    return Headers(_numbered(len(spans)), False, {"format": "fixed"}, [doubt], spans)
+
+
+def _numbered(width: int) -> list[str]:
+    return [f"column_{number}" for number in range(1, width + 1)]
 
 
 def _csv_headers(head: bytes, dialects: list[Dialect], skipped: int) -> Headers:
@@ -90,7 +110,7 @@ def _csv_headers(head: bytes, dialects: list[Dialect], skipped: int) -> Headers:
     header = next(row for row, count in zip(rows, filled, strict=True) if count >= enough)
     header = _last_heading(rows[rows.index(header) :])
     if any(_VALUE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in header):
-        return Headers([f"column_{number}" for number in range(1, len(header) + 1)], in_file=False)
+        return Headers(_numbered(len(header)), in_file=False)
     return Headers(header)
 
 

@@ -5,7 +5,7 @@ A note only says where to look. The bucket says what the set holds, so lost and 
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -86,28 +86,32 @@ def _beside(place: Place, feed: Feed, parts: Parts, notes: Sequence[PartNote]) -
     return [s if parts.is_data(s.name) else place.store.pin(s) for s in newest.values()]
 
 
-def noted_sets(place: Place, catalog: Catalog, notes: Sequence[PartNote]) -> Iterator[Gathered]:
+def noted_sets(place: Place, catalog: Catalog) -> tuple[list[Gathered], set[PartNote]]:
+    """The sets that the notes point to, and the notes that are known to belong to none."""
+    notes = Tickets(place.store).parts.all()
+    sets, strays = [], set(notes)
     for name in sorted({note.feed for note in notes} & catalog.feeds.keys()):
+        own = [note for note in notes if note.feed == name]
         try:
-            yield from gather(place, catalog.feeds[name], [note for note in notes if note.feed == name])
+            sets += gather(place, catalog.feeds[name], own)
         except (LoadError, TransientError) as error:  # As when a manifest is replaced just now.
             log("sweep_fault", logging.ERROR, feed=name, cause=str(error))
+            strays -= set(own)
+    return sets, strays.difference(*(one.notes for one in sets))
 
 
 def settle_sets(place: Place, catalog: Catalog) -> tuple[list[Load], list[Gathered]]:
     """Write a ticket for each set that is ready. Returns those loads, and the sets that wait."""
-    tickets = Tickets(place.store)
-    notes, loads, waiting = tickets.parts.all(), list[Load](), []
-    unclaimed = set(notes)
-    for one in noted_sets(place, catalog, notes):
-        unclaimed -= set(one.notes)
+    sets, strays = noted_sets(place, catalog)
+    loads, waiting = list[Load](), []
+    for one in sets:
         if one.why_waiting:
             waiting.append(one)
             continue
         with suppress(LoadError, TransientError):  # A part is being replaced. The next pass sees which.
             loads += _submit(place, one)
             close_notes(place, one)
-    for note in unclaimed:
+    for note in strays:
         _drop_if_idle(place, catalog, note)
     return loads, waiting
 
@@ -144,8 +148,7 @@ def _drop_if_idle(place: Place, catalog: Catalog, note: PartNote) -> None:
 
 def alert_waiting(place: Place, catalog: Catalog) -> int:
     """Returns how many sets have waited too long."""
-    notes = Tickets(place.store).parts.all()
-    late = [one for one in noted_sets(place, catalog, notes) if datetime.now(UTC) - one.due > PATIENCE]
+    late = [one for one in noted_sets(place, catalog)[0] if datetime.now(UTC) - one.due > PATIENCE]
     for one in late:
         log(
             "set_overdue",

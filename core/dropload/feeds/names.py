@@ -28,6 +28,7 @@ _TEMPORARY = re.compile(
     r"""/\Z                                                # a folder
       | (^|/)g(cloud|sutil)/tmp/parallel_composite_uploads/
       | (^|/)(_temporary|\.spark-staging[^/]*|beam-temp-[^/]*)/ | _\$folder\$\Z
+      | (^|/)\.(hive-staging[^/]*|ipynb_checkpoints|git|Trash[^/]*)/
       | (^|/)(\.|~\$)[^/]*\Z                               # rsync, SFTP servers, macOS, Office
       | \.(part|filepart|partial|tmp|crdownload|gstmp)\Z""",
     re.VERBOSE | re.IGNORECASE,

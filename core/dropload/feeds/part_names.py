@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 _NUMBERED = re.compile(r"(.*?)(?<![0-9])([0-9]{1,6})([-_]of[-_])([0-9]{1,6})(?![0-9])([^/]*)", re.DOTALL)
 _JOB = re.compile(r"part-(?:[rm]-)?[0-9]{5}-(tid-[0-9]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
-# Spark and Hadoop, Redshift, Snowflake, and BigQuery.
+# Spark and Hadoop, Arrow and Dask, Hive, Redshift, Snowflake, and BigQuery.
 _ONE_OF_SEVERAL = re.compile(
-    r"^part-([rm]-)?[0-9]{5}(?![0-9])|[0-9]{4}_part_[0-9]{2}|^data_[0-9]+_[0-9]+_[0-9]+\.|(?<![0-9])0{8}[0-9]{4}(\.|$)"
+    r"^part-([rm]-)?[0-9]{5}(?![0-9])|^part[-.][0-9]{1,4}\.|^00[0-9]{4}_[0-9](\.|$)"
+    r"|[0-9]{4}_part_[0-9]{2}|^data_[0-9]+_[0-9]+_[0-9]+\.|(?<![0-9])0{8}[0-9]{4}(\.|$)"
 )
 
 

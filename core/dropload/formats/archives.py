@@ -19,7 +19,8 @@ from dropload.wording import listing
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _DAMAGE = (BadZipFile, EOFError, zlib.error, OSError, ValueError)
 _BESIDE_THE_DATA = re.compile(
-    r"(^|/)(__MACOSX/|(readme|licen[cs]e)(\.txt)?$|thumbs\.db$|desktop\.ini$)|\.(md|pdf|docx?|png|jpe?g|md5|sha256)$",
+    r"(^|/)(__MACOSX/|\.[^/.][^/]*/|readme[^/]*$|(licen[cs]e|(sha[0-9]*|md5)sums?)(\.txt)?$"
+    r"|thumbs\.db$|desktop\.ini$)|\.(md|html?|rtf|pdf|docx?|png|jpe?g|md5|sha[0-9]+)$",
     re.IGNORECASE,
 )
 

@@ -17,7 +17,7 @@ from dropload.feeds import Feed
 from dropload.formats.extras import as_objects
 from dropload.formats.headers import Matcher, check_width
 from dropload.formats.layout import Chunk, Chunks, Conclusion, Layout, Reading
-from dropload.formats.nesting import Steps, key_for, paths_of, roots
+from dropload.formats.nesting import Steps, beside, key_for, paths_of, roots
 from dropload.formats.parquet.sizes import DECODED_PER_STORED, row_sizes
 from dropload.formats.stream import Content
 
@@ -29,6 +29,7 @@ class BatchLayout(Layout[None]):
     positions: dict[str, int]
     within: dict[str, Steps]  # For a column with a path: the way on from its position.
     extra: tuple[str, ...]
+    paths: tuple[Steps, ...]
 
     @classmethod
     def of(cls, schema: pa.Schema, feed: Feed) -> "BatchLayout":
@@ -49,9 +50,11 @@ class BatchLayout(Layout[None]):
         mapping.require()
         starts = {name: schema.names.index(key_for(steps[0], schema.names)) for name, steps in found.items()}
         extra = [name for name in mapping.extra if name not in roots(found.values(), schema.names)]
-        layout = cls(
-            mapping.positions | starts, {name: steps[1:] for name, steps in found.items()}, tuple(extra)
-        )
+        outer = set(mapping.extra) - set(extra)
+        paths = tuple(steps for steps in found.values() if key_for(steps[0], outer))
+        extra += (path for path, _ in _off_the_paths(paths, empty))
+        within = {name: steps[1:] for name, steps in found.items()}
+        layout = cls(mapping.positions | starts, within, tuple(extra), paths)
         layout._refuse_durations(empty.flatten(), feed)
         return layout
 
@@ -81,11 +84,20 @@ class BatchLayout(Layout[None]):
         )
         if feed.extra_columns == "keep":
             others = [(name, shown(values)) for name, values in named if name.strip() in self.extra]
+            others += ((path, shown(v)) for path, v in _off_the_paths(self.paths, batch.to_struct_array()))
             records.extra = as_objects(others, len(batch))
         return Reading(records, None)
 
     def conclude(self, seen: Sequence[None], feed: Feed) -> Conclusion:
         return Conclusion(frozenset(self.positions), self.extra)
+
+
+def _off_the_paths(paths: Sequence[Steps], rows: pa.Array) -> list[tuple[str, pa.Array]]:
+    def members(values: pa.Array) -> dict[str, pa.Array]:
+        is_struct = pa.types.is_struct(values.type)
+        return dict(zip(values.type.names, values.flatten(), strict=True)) if is_struct else {}
+
+    return [(path, values) for path, values in beside(paths, members, rows) if path not in rows.type.names]
 
 
 def _followed(values: pa.Array, steps: Steps) -> pa.Array | None:

@@ -50,7 +50,7 @@ def _out_of_memory(memory: int) -> Refusal:
 
 
 def serve(decode: Callable[..., None], kind: str) -> None:
-    """The module's side. `decode` gets the folder, in which the file is called `sent`, and the arguments."""
+    """The module's side. `decode` gets the folder with the file `sent`, its limit, and the arguments."""
     folder, memory, output, *arguments = sys.argv[1:]
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     for limit, most in (
@@ -61,7 +61,7 @@ def serve(decode: Callable[..., None], kind: str) -> None:
         with suppress(ValueError):  # A stricter one is in force.
             resource.setrlimit(limit, (int(most), int(most)))
     try:
-        return decode(Path(folder), *arguments)
+        return decode(Path(folder), int(output), *arguments)
     except Refusal as error:
         refusal = error
     except MemoryError:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from dropload import limits
@@ -14,9 +13,10 @@ from dropload.checking.records import Records, record_too_long, rejects_table
 from dropload.errors import Refusal
 from dropload.feeds import Feed
 from dropload.formats.cutting import cut
-from dropload.formats.json.lines import split_lines
+from dropload.formats.extras import as_objects
 from dropload.formats.layout import Chunk, Chunks, Conclusion, Cut, Layout, Reading
 from dropload.formats.left_out import BLANK, LeftOut
+from dropload.formats.lines import split_lines
 from dropload.formats.stream import Content, Text
 from dropload.formats.tables.suspects import TOTAL
 from dropload.formats.trailers import Trailer, declared_trailer
@@ -29,7 +29,9 @@ _TOTAL = (
     "The line is labelled like a total or a trailer. If it is one, set skip_footer or trailer in the feed. "
     "If it is data, set totals: false."
 )
-_TAB = "The line holds a tab, so its columns may be shifted."
+_SHIFTED = "The line holds a tab or a form feed, or is padded by bytes, so its columns may be shifted."
+_CUT = "The file ends in the middle of this record."
+_NO_LINE_ENDS = "The file is one long line. Have it sent with CR LF or LF after each record."
 
 
 def cut_fixed(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
@@ -44,11 +46,35 @@ def cut_fixed(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | 
     )
     header = tuple(line for _, line in islice(_records(chunks, feed, backwards=False), int(feed.has_header)))
     footer = tuple(sorted(line for _, line in closing[counted:]))
-    last = chunks[len(chunks) - 1].data
-    is_unended = not closing and not feed.short_rows and last[-1:] not in b"\r\n"
-    if is_unended and feed.write.startswith("replace") and 0 < len(last.splitlines()[-1]) < _last_start(feed):
+    layout = FixedLayout(
+        header, footer, trailer, _width_in_bytes(chunks[0]), None if closing else _cut_line(chunks, feed)
+    )
+    return Cut(layout, chunks[0])
+
+
+def _width_in_bytes(head: Chunk) -> int | None:
+    """That of every line, unless they show that they are padded by characters."""
+    lines = [line for line in head.data.splitlines()[: limits.HEAD_ROWS] if line.strip()]
+    sizes, lengths = {len(line) for line in lines}, {len(line.decode()) for line in lines}
+    return sizes.pop() if len(sizes) == 1 and (len(lengths) > 1 or sizes == lengths) else None
+
+
+def _cut_line(chunks: Chunks, feed: Feed) -> int | None:
+    """The last line, if it has no line end and is shorter than it should be. That replaces nothing."""
+    if chunks[len(chunks) - 1].data[-1:] in b"\r\n":
+        return None
+    lines = [
+        (len(text), line) for text, line in islice(_records(chunks, feed, backwards=True), limits.FOOTER_ROWS)
+    ]
+    lengths = [length for length, _ in lines]
+    if len(lines) == 1 and lengths[0] >= 2 * _last_end(feed):
+        raise Refusal("unsupported_format", _NO_LINE_ENDS)
+    is_padded = len(set(lengths[1:])) == 1 and lengths[1] >= _last_end(feed)
+    if not lines or feed.short_rows or lengths[0] >= (_last_end(feed) if is_padded else _last_start(feed)):
+        return None
+    if feed.write.startswith("replace"):
         raise Refusal("cut_short", "The file ends in the middle of a record. Have it sent again.")
-    return Cut(FixedLayout(header, footer, trailer), chunks[0])
+    return lines[0][1]
 
 
 def _records(chunks: Chunks, feed: Feed, backwards: bool) -> Iterator[tuple[str, int]]:
@@ -64,17 +90,30 @@ def _last_start(feed: Feed) -> int:
     return max((c.at[0] for c in feed.file_columns if c.at and not c.may_be_absent), default=0)
 
 
+def _last_end(feed: Feed) -> int:
+    return max(column.at[1] for column in feed.file_columns if column.at)
+
+
+def _rest(feed: Feed) -> str:
+    """The name of what follows the last column."""
+    return f"characters {_last_end(feed) + 1} on"
+
+
 @dataclass(frozen=True)
-class FixedLayout(Layout[None]):
+class FixedLayout(Layout[bool]):
+    """Each chunk reports whether a line goes on after the last column."""
+
     header: tuple[int, ...]  # Their lines.
     footer: tuple[int, ...]
     trailer: Trailer | None
+    width_in_bytes: int | None
+    cut_line: int | None
 
     @property
     def implies_point(self) -> bool:
         return False
 
-    def read(self, chunk: Chunk, feed: Feed) -> Reading[None]:
+    def read(self, chunk: Chunk, feed: Feed) -> Reading[bool]:
         text = pc.ascii_rtrim(split_lines(chunk.data), "\n")
         lines = np.arange(len(text)) + chunk.first_line
         if (too_long := np.diff(offsets_of(text)) > limits.RECORD_BYTES).any():
@@ -90,13 +129,16 @@ class FixedLayout(Layout[None]):
             comments = take(to_mask(pc.starts_with(text, feed.comment)))
             left_out += LeftOut.of("a comment, as the feed says", lines[comments])
         is_total = pc.match_substring_regex(text, rf"(?i)^\W*(?:{TOTAL}|trailer)[^A-Za-z]*[0-9][^A-Za-z]*$")
+        sizes, lengths = np.diff(offsets_of(text)), pc.utf8_length(text).to_numpy()
+        is_shifted = (sizes == (self.width_in_bytes or 0)) & (lengths < sizes)
         faults = [
             ("totals_row", _TOTAL, to_mask(is_total) & feed.totals),
-            ("field_count", _TAB, to_mask(pc.match_substring(text, "\t"))),
+            ("field_count", _SHIFTED, is_shifted | to_mask(pc.match_substring_regex(text, r"[\t\f]"))),
+            ("field_count", _CUT, lines == (self.cut_line or 0)),
             (
                 "field_count",
                 _SHORT,
-                (pc.utf8_length(text).to_numpy() < _last_start(feed)) & (not feed.short_rows),
+                (lengths < _last_start(feed)) & (not feed.short_rows),
             ),
         ]
         rejects = [
@@ -109,13 +151,14 @@ class FixedLayout(Layout[None]):
             for column in feed.file_columns
             if column.at
         }
-        extra = pa.nulls(len(lines), pa.string()) if feed.extra_columns == "keep" else None
-        return Reading(
-            Records(lines, columns, text.take, rejects, extra=extra).only(remaining), None, left_out
-        )
+        rest = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(text, _last_end(feed)))
+        records, goes_on = Records(lines, columns, text.take, rejects), to_mask(pc.not_equal(rest, ""))
+        if feed.extra_columns == "keep":
+            records.extra = pc.if_else(goes_on, as_objects([(_rest(feed), rest)], len(lines)), None)
+        return Reading(records.only(remaining), bool((goes_on & remaining).any()), left_out)
 
-    def conclude(self, seen: Sequence[None], feed: Feed) -> Conclusion:
-        return Conclusion(frozenset(column.name for column in feed.file_columns))
+    def conclude(self, seen: Sequence[bool], feed: Feed) -> Conclusion:
+        return Conclusion(frozenset(column.name for column in feed.file_columns), (_rest(feed),) * any(seen))
 
     def left_out(self, rows_read: int) -> LeftOut:
         lines = LeftOut.of("the header", self.header) + LeftOut.of(

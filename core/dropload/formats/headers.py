@@ -43,8 +43,10 @@ class Mapping:
 
     def with_paths(self, sought: Collection[str], found: Collection[str], feed: Feed) -> "Mapping":
         """Count in the columns that are looked for by a path."""
-        missing = [name for name in sought if name not in found and not feed.column(name).may_be_absent]
-        return replace(self, missing=self.missing + missing)
+        lacking = (feed.column(name) for name in sought if name not in found)
+        return replace(
+            self, missing=self.missing + [c.other_names[0] for c in lacking if not c.may_be_absent]
+        )
 
     def require(self, line: int = 0) -> None:
         if self.clash:
@@ -70,6 +72,11 @@ class Mapping:
 class Matcher:
     def __init__(self, feed: Feed, without: Collection[str] = ()) -> None:
         self._columns = [column for column in feed.file_columns if column.name not in without]
+        self._by_path = {
+            c.name
+            for c in self._columns
+            if c.name not in c.other_names and any("." in n for n in c.other_names)
+        }
         self._verbatim: dict[str, list[str]] = defaultdict(list)
         self._folded: dict[str, list[str]] = defaultdict(list)
         for column in self._columns:
@@ -81,7 +88,8 @@ class Matcher:
     def _claimants(self, header: str) -> list[str]:
         claimants = self._folded.get(fold(header), [])
         exact = [name for name in claimants if name == header or name in self._verbatim.get(header, ())]
-        return exact or claimants
+        # A column that is found by a path leaves its own name to one that asks for it.
+        return [name for name in exact if name != header or name not in self._by_path] or exact or claimants
 
     def match(self, headers: Sequence[str]) -> Mapping:
         headers = [header.strip() for header in headers]

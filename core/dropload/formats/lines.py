@@ -1,8 +1,9 @@
 """Where lines end: at LF, CR LF or a lone CR."""
 
 import numpy as np
+import pyarrow as pa
 
-from dropload.arrays import Mask
+from dropload.arrays import Mask, texts
 
 LF, CR = b"\n\r"
 
@@ -16,6 +17,14 @@ def line_ends(data: bytes) -> Mask:
         ends[1:] &= ~returns[:-1]
         ends |= returns
     return ends
+
+
+def split_lines(data: bytes) -> pa.Array:
+    """Each line, ending in LF."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data += b"" if data.endswith(b"\n") else b"\n"
+    return texts(np.concatenate([[0], np.flatnonzero(line_ends(data)) + 1]), data)
 
 
 def count_lines(data: bytes) -> int:

@@ -1,11 +1,14 @@
 """The paths in `from`, such as `address.city` and `point[2]`."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeVar
 
 from dropload.feeds import Feed
 from dropload.formats.headers import fold
 
+T = TypeVar("T")
 Steps = tuple[str | int, ...]  # Keys, and indexes from 0.
 
 _PATH = re.compile(r"[^.\[\]]+(?:\.[^.\[\] ][^.\[\]]*|\[[0-9]{1,9}\])+")
@@ -33,6 +36,20 @@ def key_for(step: str | int, keys: Iterable[str]) -> str | None:
         return None if isinstance(step, int) else step
     alike = [key for key in keys if fold(key) == fold(step)]
     return alike[0] if len(alike) == 1 else None
+
+
+def beside(
+    paths: Iterable[Steps], members: Callable[[T], Mapping[str, T]], value: T
+) -> Iterator[tuple[str, T]]:
+    """What lies in the objects that the paths lead through, but on none of them, each with its path."""
+    inner, onward = members(value), defaultdict(list)
+    for first, *rest in paths:
+        onward[key_for(first, inner)].append(tuple(rest))
+    for key, member in inner.items():
+        if key not in onward:
+            yield key, member
+        elif all(onward[key]):
+            yield from ((f"{key}.{path}", found) for path, found in beside(onward[key], members, member))
 
 
 def roots(paths: Iterable[Steps], keys: Iterable[str]) -> set[str]:

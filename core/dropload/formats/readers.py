@@ -1,26 +1,41 @@
 """Each format's reader."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
 from dropload.feeds import Feed, names
 from dropload.formats.avro.reader import cut_avro
 from dropload.formats.csv.reader import cut_csv
-from dropload.formats.excel.reader import cut_workbook
+from dropload.formats.excel.reader import chosen_sheet, cut_sheet
 from dropload.formats.fixed import cut_fixed
-from dropload.formats.json.documents import cut_json
+from dropload.formats.json.documents import cut_json, cut_records, records_in
 from dropload.formats.json.lines import cut_json_lines
 from dropload.formats.layout import Cutter
 from dropload.formats.parquet.reader import cut_parquet
+from dropload.formats.stream import Content
 
-_CUTTERS: dict[str, Cutter] = {
-    "csv": cut_csv,
-    "jsonl": cut_json_lines,
-    "json": cut_json,
-    "parquet": cut_parquet,
-    "avro": cut_avro,
-    "excel": cut_workbook,
-    "fixed": cut_fixed,
+
+@dataclass(frozen=True)
+class Reader:
+    cut: Cutter
+    # The bytes that hold the feed's rows. Only they say whether a file is a duplicate, or has grown.
+    rows_in: Callable[[Content, Feed], AbstractContextManager[Content]] = lambda whole, _: nullcontext(whole)
+
+
+_READERS = {
+    "csv": Reader(cut_csv),
+    "jsonl": Reader(cut_json_lines),
+    "json": Reader(cut_json),
+    "parquet": Reader(cut_parquet),
+    "avro": Reader(cut_avro),
+    "excel": Reader(cut_sheet, chosen_sheet),
+    "fixed": Reader(cut_fixed),
 }
 
 
-def cutter_for(name: str, feed: Feed) -> Cutter:
+def reader_for(name: str, feed: Feed) -> Reader:
     format = feed.format or names.format_of(name)
-    return _CUTTERS["json" if format == "jsonl" and feed.records else format]
+    return (
+        Reader(cut_records, records_in) if feed.records and format in ("json", "jsonl") else _READERS[format]
+    )

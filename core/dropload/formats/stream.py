@@ -56,8 +56,14 @@ class Content:
             if extension(name) in extensions.split() or re.match(magic, self.start(), re.DOTALL):
                 raise Refusal(
                     "unsupported_format",
-                    f"The file is {kind}. Send CSV, JSON, Parquet, Avro or a workbook, plain or in a zip.",
+                    f"{'The file' if is_stored else name} is {kind}. Send CSV, JSON, Parquet, Avro or a "
+                    "workbook, plain or in a zip.",
                 )
+
+    @classmethod
+    def of(cls, blocks: Iterator[bytes], source: "Content") -> "Content":
+        """What has been decoded from the source."""
+        return cls(_Joined(blocks), "", source.stored_size, is_stored=False)
 
     def start(self) -> bytes:
         return self._reader.peek(512)
@@ -92,6 +98,20 @@ class Content:
 
     def hash(self) -> str:
         return self._hash.hexdigest()
+
+
+class _Joined(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._unread = blocks, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._unread = self._unread or memoryview(next(self._blocks, b""))
+        count = min(len(buffer), len(self._unread))
+        buffer[:count], self._unread = self._unread[:count], self._unread[count:]
+        return count
 
 
 class _Decompressed(io.RawIOBase):

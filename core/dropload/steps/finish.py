@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from dropload import limits
@@ -14,6 +15,7 @@ from dropload.feeds import Feed
 from dropload.feeds.folder import Catalog
 from dropload.formats.members import members_of
 from dropload.formats.paths import path_values
+from dropload.formats.readers import reader_for
 from dropload.loads import Interruption, Load, Outcome, interruption_key
 from dropload.places import Place
 from dropload.steps.faults import interruption
@@ -112,7 +114,9 @@ class _JobFiles(Files):
         stored, *others = question.delivery.objects
         if others:
             return frozenset()
-        sizes = {size for size, _ in question.contents}
+        hashes = {}
         with self.place.store.open(stored) as stream:
-            hashes = next((c.hashes_at(sizes) for _, c in members_of(stored, stream, self.feed)), {})
+            for member, whole in islice(members_of(stored, stream, self.feed), 1):
+                with reader_for(member.name, self.feed).rows_in(whole, self.feed) as rows:
+                    hashes = rows.hashes_at({size for size, _ in question.contents})
         return frozenset(content for size, content in question.contents if hashes.get(size) == content)

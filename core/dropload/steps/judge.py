@@ -65,7 +65,7 @@ def _miscount(staged: StagedLoad) -> Refusal | None:
     for member in staged.members:
         read[member.plan.member.stored.name] += sum(report.read for report in member.reports)
     for name, listed in staged.plan.listed_rows.items():
-        if read[name] != listed:
+        if listed - read[name] not in (0, staged.plan.feed.has_header):  # Redshift counts a header too.
             return Refusal(
                 "parts", f"{name} has {count(read[name], 'row')}, but the manifest says {listed:,}."
             )

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from io import RawIOBase
 from typing import Any
@@ -19,7 +20,7 @@ from dropload.feeds import Feed
 from dropload.formats.layout import Cut, Layout
 from dropload.formats.members import Member, members_of
 from dropload.formats.paths import path_values
-from dropload.formats.readers import cutter_for
+from dropload.formats.readers import reader_for
 from dropload.formats.stream import Content
 from dropload.loads import Load, LoadKind, StoredObject, staging_folder
 from dropload.seams import Store
@@ -70,9 +71,13 @@ def plan_load(load: Load, feed: Feed, store: Store, chunk_bytes: int) -> tuple[P
         for stored in objects:
             with store.open(stored) as stream:
                 for member, content in _located_members(stored, stream, plan):
-                    work += _plan_member(plan, member, content, store, chunk_bytes)
-                    hashes[member.name] = content.hash()
-                    size += content.position
+                    with (
+                        _locating(member, load),
+                        reader_for(member.name, feed).rows_in(content, feed) as rows,
+                    ):
+                        work += _plan_member(plan, member, rows, store, chunk_bytes)
+                    hashes[member.name] = rows.hash()
+                    size += rows.position
     except Exception as error:
         return replace(plan, members=[], error=as_value(error, load.id)), []
     # Several members' bytes are the same if each one's are, whatever those are called.
@@ -82,23 +87,26 @@ def plan_load(load: Load, feed: Feed, store: Store, chunk_bytes: int) -> tuple[P
 
 
 def _located_members(stored: StoredObject, stream: RawIOBase, plan: Plan) -> Iterator[tuple[Member, Content]]:
-    try:
+    with _locating(Member(stored), plan.load):
         yield from members_of(stored, stream, plan.feed)
+
+
+@contextmanager
+def _locating(member: Member, load: Load) -> Iterator[None]:
+    try:
+        yield
     except LoadError as error:
-        raise located(error, Member(stored), plan.load) from None
+        raise located(error, member, load) from None
 
 
 def _plan_member(plan: Plan, member: Member, content: Content, store: Store, chunk_bytes: int) -> list[Work]:
     """Adds it to the plan's members."""
     feed, chunks = plan.feed, StoredChunks(member.stored, plan.folder, store)
-    try:
-        cut = cutter_for(member.name, feed)(content, feed, chunk_bytes, chunks)
-        if cut is None:
-            return []
-        from_path = path_values(member.name, feed) if len(chunks) else {}
-        notations = _presumed_notations(cut, from_path, plan.load.delivery.created.year, feed)
-    except LoadError as error:
-        raise located(error, member, plan.load) from None
+    cut = reader_for(member.name, feed).cut(content, feed, chunk_bytes, chunks)
+    if cut is None:
+        return []
+    from_path = path_values(member.name, feed) if len(chunks) else {}
+    notations = _presumed_notations(cut, from_path, plan.load.delivery.created.year, feed)
     number = len(plan.members)
     planned = MemberPlan(
         plan.load.id, feed, plan.folder, number, member, cut.layout, notations, from_path, len(chunks)

@@ -3,6 +3,7 @@
 import json
 from datetime import timedelta
 from random import Random
+from unittest.mock import patch
 
 import pytest
 
@@ -10,6 +11,7 @@ from dropload.control import sets
 from dropload.control.reconcile import reconcile
 from dropload.control.routing import route, take_in
 from dropload.control.tickets import Tickets
+from dropload.errors import TransientError
 from dropload.local import folder, landing
 from tests.support import columns
 
@@ -114,6 +116,15 @@ def test_set_waits_until_it_is_quiet_and_alerts_if_it_waits_too_long(project, mo
     assert sets.alert_waiting(project.place, project.place.catalog()) == 1
 
 
+def test_notes_outlast_a_folder_that_cannot_be_listed(project, monkeypatch):
+    export = Export(project, {"marker": "_SUCCESS"})
+    export.put("p.csv", 1)
+    monkeypatch.setattr(sets, "PATIENCE", timedelta(hours=-1))
+    with patch.object(project.place.store, "objects", side_effect=TransientError):
+        export.settle()
+    assert (export.settle(), len(export.waiting)) == ([], 1)
+
+
 def test_parts_of_two_runs_are_refused_until_the_stale_ones_go(project):
     export = Export(project, {"marker": "_SUCCESS"})
     for name, data in (f"part-00000-{RUN_A}.csv", 1), (f"part-00000-{RUN_B}.csv", 2), ("_SUCCESS", ""):
@@ -139,7 +150,9 @@ def test_committed_files_say_which_parts_count(project):
     assert export.rows() == [2, 3]
 
 
-@pytest.mark.parametrize(("manifest", "status"), [("{", "refused"), ("a.csv\n", "loaded"), (2, "refused")])
+@pytest.mark.parametrize(
+    ("manifest", "status"), [("{", "refused"), ("a.csv\n", "loaded"), (2, "loaded"), (3, "refused")]
+)
 def test_manifest_says_what_the_set_holds(project, manifest, status):
     export = Export(project, {"manifest": "manifest"})
     export.put("a.csv", 1)
@@ -164,7 +177,15 @@ def test_under_append_a_new_export_is_added_and_deleted_parts_keep_their_rows(pr
 
 
 @pytest.mark.parametrize(
-    "name", ["part-00000-x.csv", "out-00001-of-00003", "x0000_part_00", "x000000000001.csv"]
+    "name",
+    [
+        "part-00000-x.csv",
+        "out-00001-of-00003",
+        "x0000_part_00",
+        "x000000000001.csv",
+        "part-0.csv",
+        "000000_0",
+    ],
 )
 def test_lone_part_replaces_no_table(project, name):
     project.add_feed(columns=columns(n="int64"), write="replace_table")

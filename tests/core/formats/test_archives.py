@@ -91,3 +91,8 @@ def test_real_archives():
         Decimal("-15403.661055"),
         "Clínicas",
     )
+
+
+@pytest.mark.parametrize("other", ["README.html", "SHA256SUMS", "README_FIRST.txt", ".backup/a.csv"])
+def test_what_lies_beside_the_data_is_passed_over(other):
+    assert read(zipped(("a.csv", "n\n1\n"), (other, "n\n2\n")), {"n": "int64"}, name="a.zip").column() == [1]

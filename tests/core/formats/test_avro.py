@@ -81,3 +81,8 @@ def test_real_file():
     types = {"temp": "int64", "time": {"type": "timestamp", "format": "epoch_ms"}}
     result = read(corpus("avro/weather-snappy.avro").read_bytes(), types, name="a.avro")
     assert (len(result.rows), sum(result.column()), result.rows[0][1].year) == (5, 200, 1950)
+
+
+def test_union_of_numbers_holds_numbers_whatever_the_feeds_decimal_mark():
+    data = avro({"v": ["long", "double"], "other": ["bytes", "string"]}, [{"v": 1.125, "other": b"\xff"}])
+    assert read(data, {"v": "numeric"}, name="a.avro", decimal=",").column() == [Decimal("1.125")]

@@ -118,3 +118,9 @@ def test_real_documents():
     assert (quakes.column(2).count(None), quakes.column(3).count("earthquake")) == (1580, 1679)
     penguins = read_json(corpus("json/penguins.json").read_bytes(), {"body_mass_g": "int64"})
     assert (len(penguins.rows), sum(filter(None, penguins.column()))) == (344, 1_437_000)
+
+
+def test_column_with_a_path_leaves_its_name_to_the_column_that_asks_for_it():
+    types = {"title": {"type": "string", "from": "name"}}
+    types["name"] = {"type": "string", "from": "assignee.name", "may_be_absent": True}
+    assert read_json('[{"name": "Bug"}]', types).rows == [("Bug", None)]

@@ -52,3 +52,16 @@ def test_census():
     types = {"people": {"type": "int64", "at": [293, 301]}, "level": {"type": "string", "at": [9, 11]}}
     result = read(corpus("fixed/usgeo_excerpt.upl").read_bytes(), types, format="fixed")
     assert (len(result.rows), sum(result.column()), result.rows[0][1]) == (1000, 852_695_562, "010")
+
+
+def test_line_that_is_shifted_or_cut_is_rejected():
+    text = "Al       1\nZoë     2\n\fBo      3\nCy     444\n"
+    assert read(text, TYPES, format="fixed").faults == [(2, "field_count"), (3, "field_count")]
+    cut = "Al     111\nBo     22"
+    assert read(cut, TYPES, format="fixed").faults == [(2, "field_count")]
+    assert read(cut, TYPES, format="fixed", write="replace_table").refusal == "cut_short"
+
+
+def test_text_after_the_last_column_is_an_extra_column_and_records_need_line_ends():
+    assert "'characters 11 on'" in read("Al       1 new\n", TYPES, format="fixed").message
+    assert read("Al       1Bo       2", TYPES, format="fixed").refusal == "unsupported_format"

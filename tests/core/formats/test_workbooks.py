@@ -86,13 +86,45 @@ def test_cell_without_a_sure_value_is_rejected(cell, type, reason):
     assert result.rejects[0]["raw"].endswith(",1.5")
 
 
-def test_label_that_is_merged_down_stands_in_each_row_but_an_amount_counts_once():
-    def merge(book):
-        book["s"].merge_cells("A2:A3")
-        book["s"].merge_cells("B2:B3")
+def merged(rows, *ranges):
+    return workbook(lambda book: list(map(book["s"].merge_cells, ranges)), s=rows)
 
-    data = workbook(merge, s=[["item", "qty", "n"], ["a", 5, 1], [None, None, 2]])
-    assert read_book(data, STOCK).rows == [("a", 5), ("a", None)]
+
+@pytest.mark.parametrize(("label", "amount"), [("a", 5), (2024, "5")])
+def test_label_that_is_merged_down_stands_in_each_row_but_an_amount_counts_once(label, amount):
+    data = merged([["item", "qty", "n"], [label, amount, 1], [None, None, 2]], "A2:A3", "B2:B3")
+    assert read_book(data, STOCK | {"qty": "numeric"}).rows == [(str(label), 5), (str(label), None)]
+
+
+def test_merged_cell_that_may_mean_two_things_is_rejected():
+    number = merged([["item", "qty"], ["a", 5], ["b", None]], "B2:B3")
+    assert read_book(number, STOCK).faults == [(3, "merged_cell")]
+    header = merged([["item", "qty"], [None, "boxes"], ["a", 1]], "A1:A2")
+    assert read_book(header, STOCK | {"qty": "string"}).faults == [(2, "merged_cell")]
+    tall = read_book(merged([["item", "qty"], [], ["a", 1]], "A1:A2", "B1:B2"), STOCK)
+    assert (tall.rows, tall.faults) == ([("a", 1)], [])
+
+
+def test_cell_that_may_be_shown_as_a_percentage_is_no_plain_number():
+    result = read_book(workbook(s=[["n"], [0.05], ["5%"]]), {"n": {"type": "numeric", "percent": "number"}})
+    assert (result.rows, result.faults) == ([(5,)], [(2, "not_a_number")])
+
+
+@pytest.mark.parametrize(("other", "faults"), [(b"0", [(2, "error_cell"), (3, "error_cell")]), (b"7", [])])
+def test_zeros_that_a_script_saved_for_all_formulas_are_no_results(other, faults):
+    results, data = iter([b"0", other]), io.BytesIO()
+    written = zipfile.ZipFile(io.BytesIO(workbook(s=[["item", "qty"], ["a", "=1+1"], ["b", "=3+4"]])))
+    with zipfile.ZipFile(data, "w") as book:
+        for name in written.namelist():
+            book.writestr(
+                name, re.sub(rb"<v ?/>|<v></v>", lambda _: b"<v>%s</v>" % next(results), written.read(name))
+            )
+    assert read_book(data.getvalue(), STOCK).faults == faults
+
+
+def test_table_on_a_hidden_sheet_is_named():
+    data = workbook(lambda book: setattr(book["old"], "sheet_state", "hidden"), blank=[], old=ROWS)
+    assert "'old'" in read_book(data, STOCK).message
 
 
 def test_sheet_is_the_one_visible_one_that_has_the_header():

@@ -14,7 +14,7 @@ from dropload.formats.avro.types import Types, without_calendar
 from dropload.formats.confined import serve
 
 
-def write_batches(folder: Path) -> None:
+def write_batches(folder: Path, most_bytes: int) -> None:
     with (folder / "sent").open("rb") as file:
         blocks = fastavro.block_reader(file)
         written = json.loads(blocks.metadata["avro.schema"])

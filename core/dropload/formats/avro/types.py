@@ -42,7 +42,13 @@ def without_calendar(schema: Any) -> Any:
 def _as_text(value: Any) -> str | None:
     if isinstance(value, dict | list | bool):
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
-    return None if value is None else value.decode() if isinstance(value, bytes) else str(value)
+    return (
+        None
+        if value is None
+        else value.decode(errors="backslashreplace")
+        if isinstance(value, bytes)
+        else str(value)
+    )
 
 
 _TEXT = pa.string(), _as_text
@@ -51,6 +57,7 @@ _TEXT = pa.string(), _as_text
 class Types:
     def __init__(self) -> None:
         self._named: dict[str, tuple[pa.DataType, Convert]] = {}
+        self._field = ""  # The one that is being looked at.
 
     def of(self, schema: Any) -> tuple[pa.DataType, Convert]:
         if isinstance(schema, list):
@@ -66,8 +73,12 @@ class Types:
     def _union(self, branches: list[tuple[pa.DataType, Convert]]) -> tuple[pa.DataType, Convert]:
         if len({type for type, _ in branches}) <= 1:
             return branches[0] if branches else (pa.null(), None)
+        if all(type in (pa.int64(), pa.float64()) for type, _ in branches):
+            return pa.float64(), None  # Arrow refuses a whole number that it would change.
         if any(pa.types.is_temporal(type) for type, _ in branches):
-            raise Refusal("unsupported_format", "A field is a union of a date or time with another type.")
+            raise Refusal(
+                "unsupported_format", f"The field {self._field!r} is a date or time, or another type."
+            )
         return _TEXT
 
     def _described(self, schema: dict[str, Any]) -> tuple[pa.DataType, Convert]:
@@ -85,7 +96,10 @@ class Types:
             item, each = self.of(schema["values"])
             return pa.map_(pa.string(), item), each and (lambda m: m and {k: each(v) for k, v in m.items()})
         if kind == "record":
-            fields = {field["name"]: self.of(field["type"]) for field in schema["fields"]}
+            fields = {}
+            for field in schema["fields"]:
+                self._field = field["name"]
+                fields[field["name"]] = self.of(field["type"])
             converts = {name: convert for name, (_, convert) in fields.items() if convert}
 
             def converted(record: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -5,16 +5,23 @@ A mark after a cell keeps what its text doesn't show. Each is white space, which
 
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from python_calamine import CellError
 
-NUMBER, MOMENT, ERROR = "\x1c\x1d\x1e"
+MARKS = "\x1c\x1d\x1e\x1f"
+NUMBER, MOMENT, ERROR, MERGED = tuple(MARKS)
 _ESCAPES = str.maketrans({"\\": "\\\\", ",": "\\,", "\n": "\\n", "\r": "\\r"})
 
 
+class Merged(NamedTuple):
+    """A cell below the first of a merged range."""
+
+    value: Any
+
+
 def _text(text: str) -> str:
-    return text if text.isalnum() else text.translate(_ESCAPES).rstrip(NUMBER + MOMENT + ERROR)
+    return text if text.isalnum() else text.translate(_ESCAPES).rstrip(MARKS)
 
 
 def _number(number: float) -> str:
@@ -36,4 +43,5 @@ SPELLINGS: dict[type, Callable[[Any], str]] = {
     **dict.fromkeys([date, datetime, time], lambda moment: f"{moment}{MOMENT}"),
     timedelta: _duration,
     CellError: lambda error: _text(error.value) + ERROR,
+    Merged: lambda cell: SPELLINGS[type(cell.value)](cell.value) + MERGED,
 }

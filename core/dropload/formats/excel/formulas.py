@@ -1,7 +1,6 @@
-"""Finds the formulas that were saved without a result, as scripts write them. They would look blank."""
+"""Finds the formulas that were saved without a result, as scripts write them. They would look blank, or 0."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
@@ -9,17 +8,25 @@ from zipfile import ZipFile, is_zipfile
 from dropload.limits import MIB
 
 _WITHOUT_RESULT = re.compile(
-    rb'<c r="([A-Z]+)([0-9]+)"(?![^>]*t="str")[^>]*><f[^>]*?(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+    rb'<c r="([A-Z]+)([0-9]+)"(?![^>]*t="str")[^>]*><f[^>]*?(?:/>|>[^<]*</f>)(?:<v ?/>|<v>(0?)</v>)?</c>'
 )
+_WITH_RESULT = re.compile(rb"</f><v>(?!0?</v>)")
 _RELATIONS = "xl/_rels/workbook.xml.rels"
 
+Cells = list[tuple[int, int]]
 
-def uncalculated(file: Path, sheet: str) -> list[tuple[int, int]]:
+
+def uncalculated(file: Path, sheet: str) -> Cells:
     """Each one's row and column, from 0."""
     if not is_zipfile(file):
         return []
     with ZipFile(file) as archive:
-        return [cell for part in _parts_of(archive, sheet) for cell in _cells(archive, part)]
+        for part in _parts_of(archive, sheet):
+            blank, zero, has_results = _cells(archive, part)
+            # XlsxWriter saves 0 for each, and asks the next program to calculate.
+            is_pending = not has_results and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+            return blank + zero * is_pending
+    return []
 
 
 def _parts_of(archive: ZipFile, sheet: str) -> list[str]:
@@ -32,10 +39,17 @@ def _parts_of(archive: ZipFile, sheet: str) -> list[str]:
     return [part for part in parts if part in archive.namelist()]
 
 
-def _cells(archive: ZipFile, part: str) -> Iterator[tuple[int, int]]:
-    rest = b""
+def _cells(archive: ZipFile, part: str) -> tuple[Cells, Cells, bool]:
+    """The formulas without a result, those whose result is 0, and whether any has another."""
+    blank: Cells = []
+    zero: Cells = []
+    rest, has_results = b"", False
     with archive.open(part) as stream:
         while block := stream.read(MIB):
             whole, end, rest = (rest[-MIB:] + block).rpartition(b"</c>")
-            for letters, row in _WITHOUT_RESULT.findall(whole + end) if b"><f" in whole else ():
-                yield int(row) - 1, sum((c - 64) * 26**n for n, c in enumerate(reversed(letters))) - 1
+            if b"><f" in whole:
+                has_results = has_results or bool(_WITH_RESULT.search(whole))
+                for letters, row, result in _WITHOUT_RESULT.findall(whole + end):
+                    column = sum((c - 64) * 26**n for n, c in enumerate(reversed(letters)))
+                    (zero if result else blank).append((int(row) - 1, column - 1))
+    return blank, zero, has_results

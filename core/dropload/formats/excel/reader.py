@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload.arrays import Mask, Numbers, to_mask
+from dropload.arrays import Mask, Numbers, map_distinct, to_mask
 from dropload.checking.records import Records, rejects_table
 from dropload.errors import Refusal
 from dropload.feeds import Column, Feed
@@ -20,33 +20,46 @@ from dropload.formats.confined import decoded
 from dropload.formats.csv.header import find_header
 from dropload.formats.csv.layout import CsvLayout, CsvSeen
 from dropload.formats.csv.reader import cut_csv
-from dropload.formats.excel.cells import ERROR, MOMENT, NUMBER
+from dropload.formats.excel.cells import ERROR, MARKS, MERGED, MOMENT, NUMBER
+from dropload.formats.headers import fold
 from dropload.formats.layout import Chunk, Chunks, Conclusion, Cut, Layout, Reading
 from dropload.formats.left_out import LeftOut
 from dropload.formats.stream import Content, Text
 from dropload.wording import listing
 
-_MARKS = NUMBER + MOMENT + ERROR
 _AS_WRITTEN = {"delimiter": ",", "quote": "", "escape": "\\", "encoding": "utf-8"}
 _DIGITS_LOST = "' has lost digits, since a workbook's numbers hold 15. Have the cells saved as text."
+_MAY_BE_A_SHARE = (
+    "' may be shown as a percentage, since a workbook keeps 5% as 0.05. Set percent: fraction if it is, "
+    "and else leave percent out."
+)
+_MERGED_NUMBER = (
+    "' is merged with a number above it. If that is an amount and counts once, make the column numeric. "
+    "If it is a label, have the cells unmerged."
+)
 
 
-def cut_workbook(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
-    if not content.start():
-        return None
-    feed = feed.model_copy(update=_AS_WRITTEN)
-    with written_sheets(content, feed.sheet) as sheets:
-        if not sheets:
-            return None
-        with opened(sheets[_with_the_header(sheets, feed)]) as text:
-            cut = cut_csv(text, feed, size, chunks)
+@contextmanager
+def chosen_sheet(content: Content, feed: Feed) -> Iterator[Content]:
+    """Its text, which is empty if the workbook is."""
+    if content.start():
+        with written_sheets(content, feed.sheet) as sheets:
+            if sheets:
+                with opened(sheets[_with_the_header(sheets, feed.model_copy(update=_AS_WRITTEN))]) as text:
+                    yield text
+                return
+    yield Content.of(iter(()), content)
+
+
+def cut_sheet(text: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
+    cut = cut_csv(text, feed.model_copy(update=_AS_WRITTEN), size, chunks)
     return replace(cut, layout=SheetLayout(cut.layout)) if cut and isinstance(cut.layout, CsvLayout) else None
 
 
 @contextmanager
 def written_sheets(content: Content, name: str | None) -> Iterator[dict[str, Path]]:
     """Those that hold anything, by name."""
-    with decoded("dropload.formats.excel.sheets", content, name or "", str(content.limit)) as folder:
+    with decoded("dropload.formats.excel.sheets", content, name or "") as folder:
         files = {sheet: folder / str(n) for n, sheet in enumerate(json.loads((folder / "names").read_text()))}
         yield {sheet: file for sheet, file in files.items() if file.stat().st_size}
 
@@ -112,10 +125,15 @@ def _typed(records: Records, feed: Feed) -> Records:
     rejects = [table.set_column(4, "raw", _unmarked(table["raw"])) for table in records.rejects]
     columns, native, good = {}, {}, np.ones(len(records.lines), np.bool_)
     for name, marked in records.columns.items():
-        column, columns[name] = feed.column(name), pc.ascii_rtrim(marked, _MARKS)
+        column, is_merged = feed.column(name), to_mask(pc.ends_with(marked, MERGED))
+        if is_merged.any():
+            is_amount = column.type in ("numeric", "float64")
+            marked = pc.if_else(is_merged, "" if is_amount else pc.ascii_rtrim(marked, MERGED), marked)
+            is_merged &= not is_amount
+        columns[name] = pc.ascii_rtrim(marked, MARKS)
         if column.type in NUMBERS + TIMES:
             native[name] = to_mask(pc.ends_with(marked, NUMBER if column.type in NUMBERS else MOMENT))
-        for reason, faulty, complaint in _faults(marked, columns[name], column):
+        for reason, faulty, complaint in _faults(marked, columns[name], column, is_merged):
             if len(rows := np.flatnonzero(faulty & good)):
                 good[rows] = False
                 message = pc.binary_join_element_wise("'", columns[name].take(rows), complaint, "")
@@ -123,13 +141,22 @@ def _typed(records: Records, feed: Feed) -> Records:
     return replace(records, columns=columns, raw=raw, rejects=rejects, native=native).only(good)
 
 
-def _faults(marked: pa.Array, text: pa.Array, column: Column) -> Iterator[tuple[str, Mask, str]]:
+def _faults(
+    marked: pa.Array, text: pa.Array, column: Column, is_merged: Mask
+) -> Iterator[tuple[str, Mask, str]]:
     is_null = to_mask(pc.is_in(text, pa.array(column.null_values, pa.string())))
     advice = "Have the cell mended, and the workbook saved by a spreadsheet program"
     yield "error_cell", to_mask(pc.ends_with(marked, ERROR)) & ~is_null, f"' is no value. {advice}."
     if column.type != "float64" and (numbers := to_mask(pc.ends_with(marked, NUMBER))).any():
         yield "digits_lost", numbers & to_mask(pc.match_substring(text, "e+")), _DIGITS_LOST
+    if column.percent == "number":
+        yield "not_a_number", ~is_null & to_mask(pc.match_substring_regex(text, "^[^%]+$")), _MAY_BE_A_SHARE
+    if is_merged.any():
+        headers = {fold(name) for name in (column.name, *column.other_names)}
+        is_header = to_mask(map_distinct(text, lambda cell: fold(cell) in headers, pa.bool_()))
+        yield "merged_cell", is_merged & is_header, "' is merged with the header. Have that put in one row."
+        yield "merged_cell", is_merged & to_mask(pc.equal(text, "")), _MERGED_NUMBER
 
 
 def _unmarked(text: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(text, f"[{_MARKS}]", "")
+    return pc.replace_substring_regex(text, f"[{MARKS}]", "")

@@ -15,8 +15,8 @@ import python_calamine as calamine
 from dropload import limits
 from dropload.errors import Refusal
 from dropload.formats.confined import serve
-from dropload.formats.excel.cells import SPELLINGS
-from dropload.formats.excel.formulas import uncalculated
+from dropload.formats.excel.cells import SPELLINGS, Merged
+from dropload.formats.excel.formulas import Cells, uncalculated
 from dropload.wording import listing
 
 # Of .xlsx, .ods and .xls. The last is a FilePass record after the first.
@@ -28,9 +28,9 @@ _ENCRYPTED = re.compile(
 _NO_RESULT = calamine.CellError(calamine.CellErrorType.Other, "a formula without a saved result")
 
 
-def write_sheets(folder: Path, wanted: str, most_bytes: str) -> None:
+def write_sheets(folder: Path, most_bytes: int, wanted: str) -> None:
     """The file `names` lists them, and each is in a file named by its place there."""
-    workbook = _opened(folder / "sent", int(most_bytes))
+    workbook = _opened(folder / "sent", most_bytes)
     names = _chosen(workbook, wanted)
     for number, name in enumerate(names):
         with ThreadPoolExecutor(1) as thread:
@@ -45,6 +45,11 @@ def write_sheets(folder: Path, wanted: str, most_bytes: str) -> None:
                 ",".join([SPELLINGS[type(cell)](cell) for cell in row]) + "\n"
                 for row in _rows(sheet, formulas.result())
             )
+    hidden = [name for name in workbook.sheet_names if name not in names]
+    if hidden and not wanted and not any((folder / str(n)).stat().st_size for n in range(len(names))):
+        raise Refusal(
+            "sheet", f"The visible sheets are empty. To read {listing(hidden)}, set sheet in the feed."
+        )
     (folder / "names").write_text(json.dumps(names))
 
 
@@ -84,29 +89,37 @@ def _chosen(workbook: calamine.CalamineWorkbook, wanted: str) -> list[str]:
     return [wanted] if wanted in names else alike[:1]
 
 
-def _rows(sheet: calamine.CalamineSheet, formulas: list[tuple[int, int]]) -> Iterator[list[Any]]:
+def _rows(sheet: calamine.CalamineSheet, formulas: Cells) -> Iterator[list[Any]]:
     """From the first, even if it is empty. A label that is merged down several rows stands in each."""
     if sheet.start is None:
         return
     left, width = sheet.start[1], sheet.width
+    pending: dict[int, list[int]] = defaultdict(list)
     fills: dict[int, dict[int, Any]] = defaultdict(dict)
     merged: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for row, column in formulas:
-        fills[row][column - left] = _NO_RESULT
+        pending[row] += [column - left] * (0 <= column - left < width)
     with suppress(calamine.MergedCellsNotSupported):
         for (top, column), (bottom, _) in sheet.merged_cell_ranges:
             if bottom > top and 0 <= column - left < width:
                 merged[top].append((column - left, min(bottom, sheet.total_height)))
     rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
     for number, cells in enumerate(rows):
-        for at, value in fills.pop(number, {}).items() if fills else ():
-            if 0 <= at < len(cells) and cells[at] == "":
-                cells[at] = value
+        for at in pending.get(number, ()):
+            cells[at] = _NO_RESULT
+        if (own := fills.pop(number, None)) and any(cell != "" for cell in cells):
+            cells = [own.get(at, cell) if cell == "" else cell for at, cell in enumerate(cells)]
         for at, bottom in merged.get(number, ()):
-            if not isinstance(cells[at], float | int):  # An amount would count several times.
-                for below in range(number + 1, bottom + 1):
-                    fills[below][at] = cells[at]
+            for below in range(number + 1, bottom + 1):
+                fills[below][at] = _below(cells[at], is_first=at == 0)
         yield cells
+
+
+def _below(top: Any, is_first: bool) -> Any:
+    """A number in the first column is a label. Any other may be an amount, which must count once."""
+    if isinstance(top, float | int) and not isinstance(top, bool):
+        return top if is_first else Merged("")
+    return Merged(top) if top != "" else top
 
 
 if __name__ == "__main__":

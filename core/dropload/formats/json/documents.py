@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from dropload import limits
 from dropload.errors import Refusal
@@ -20,13 +21,24 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 
 def cut_json(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
     text = Text(content, feed.encoding)
-    if not feed.records and not is_document(text):
+    if not is_document(text):
         return cut_lines(text, feed, size, chunks)
     head = None
-    for chunk in as_lines(text, feed.records or "", size):
+    for chunk in as_lines(text, "", size):
         chunks.append(chunk)
         head = head or chunk
     return Cut(JsonLinesLayout.presumed(None, feed), head)
+
+
+@contextmanager
+def records_in(content: Content, feed: Feed) -> Iterator[Content]:
+    """Those at the feed's `records`, as JSON Lines."""
+    chunks = as_lines(Text(content, feed.encoding), feed.records or "", limits.MIB)
+    yield Content.of((chunk.data for chunk in chunks), content)
+
+
+def cut_records(lines: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
+    return cut_lines(Text(lines, "utf-8"), feed.model_copy(update={"trailer": None}), size, chunks)
 
 
 def is_document(text: Text) -> bool:

@@ -1,42 +1,40 @@
-"""Reads JSON Lines. Numbers keep their spelling, so that none passes through a float."""
+"""Reads JSON Lines."""
 
-import json
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload import limits
-from dropload.arrays import Numbers, texts
-from dropload.checking.records import Records, record_too_long, rejects_table
+from dropload.arrays import Numbers
+from dropload.checking.records import Records, rejects_table
 from dropload.errors import Refusal
 from dropload.feeds import Feed
 from dropload.feeds.base import NUMBERS
 from dropload.formats.cutting import cut
 from dropload.formats.headers import Matcher, check_width
 from dropload.formats.json.flat import flat_lines
-from dropload.formats.json.values import NOTHING, NULL_ON_THE_WAY, as_json, follow, kept_objects
+from dropload.formats.json.parsing import parse_lines
+from dropload.formats.json.values import (
+    NOTHING,
+    NULL_ON_THE_WAY,
+    as_json,
+    follow,
+    kept_objects,
+    off_the_paths,
+)
 from dropload.formats.layout import Chunk, Chunks, Conclusion, Cut, Layout, Reading
 from dropload.formats.left_out import BLANK, LeftOut
-from dropload.formats.lines import line_ends
-from dropload.formats.nesting import paths_of, roots
+from dropload.formats.lines import split_lines
+from dropload.formats.nesting import Steps, paths_of, roots
 from dropload.formats.stream import Content, Text
 from dropload.formats.trailers import Trailer, declared_trailer
 
-# A number becomes bytes and an object a tuple of pairs, which also shows a key that is given twice.
-_DECODER = json.JSONDecoder(
-    parse_int=str.encode, parse_float=str.encode, parse_constant=str.encode, object_pairs_hook=tuple
-)
-_STRING = re.compile(r'"(?>[^"\\]*+(?:\\.[^"\\]*+)*)"?')
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _UNKNOWN_KEYS = "The object has none of the feed's columns. If it holds the records, set records in the feed."
-_FOUND, _MISSED = "\0found ", "\0missed "
+_FOUND, _MISSED, _INNER = "\0found ", "\0missed ", "\0inner "
 
 
 def cut_json_lines(content: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
@@ -113,7 +111,8 @@ class JsonLinesLayout(Layout[frozenset[str]]):
     ) -> Reading[frozenset[str]]:
         """Read some of the lines one by one."""
         objects, faults = parse_lines(lines, chosen, first_line)
-        matcher, paths = Matcher(feed, without=self.nested), {n: paths_of(feed)[n] for n in self.nested}
+        matcher, paths = Matcher(feed, without=self.nested), self._paths(feed)
+        every_path = [steps for own in paths.values() for steps in own.values()]
         extras: list[str | None] = []
         rows: list[int] = []
         met: set[str] = set()
@@ -140,11 +139,14 @@ class JsonLinesLayout(Layout[frozenset[str]]):
                 else:
                     position = mapping.positions.get(name)
                     column += [""] * len(indexes) if position is None else values[position :: len(keys)]
+            outer = {key: by_key[key] for key in roots(every_path, keys) if key.strip() in mapping.extra}
+            inner = off_the_paths(every_path, outer) or [{}] * len(indexes)
+            met.update(_INNER + path for path in set().union(*inner))
             if feed.extra_columns == "keep":
                 others = {
                     key: by_key[key] for key in keys if key.strip() in mapping.extra and key not in taken
                 }
-                extras += kept_objects(others, len(indexes))
+                extras += kept_objects(others, inner)
 
         order = np.argsort(rows)
         good = np.array(rows, np.int64)[order]
@@ -167,6 +169,9 @@ class JsonLinesLayout(Layout[frozenset[str]]):
         blank = np.setdiff1d(chosen, [*rows, *(fault[0] for fault in faults)], assume_unique=True)
         return Reading(records, frozenset(met), LeftOut.of(BLANK, blank + first_line))
 
+    def _paths(self, feed: Feed) -> dict[str, dict[str, Steps]]:
+        return {name: paths for name, paths in paths_of(feed).items() if name in self.nested}
+
     def left_out(self, rows_read: int) -> LeftOut:
         return (
             LeftOut.of(self.trailer.verified(rows_read), [self.trailer.line]) if self.trailer else LeftOut()
@@ -178,74 +183,23 @@ class JsonLinesLayout(Layout[frozenset[str]]):
             return Conclusion(frozenset())
         check_width(len(keys))
         found = {name for name in self.nested if _FOUND + name in keys or _MISSED + name not in keys}
-        paths = [paths_of(feed)[name] for name in self.nested]
+        paths = self._paths(feed).values()
         taken = {key for own in paths for key in roots(own.values(), keys) | own.keys()}
         mapping = Matcher(feed, without=self.nested).match(
-            sorted(key for key in keys if not key.startswith((_FOUND, _MISSED)))
+            sorted(key for key in keys if not key.startswith((_FOUND, _MISSED, _INNER)))
         )
         try:
             replace(mapping.with_paths(self.nested, found, feed), clash=None).require()
         except Refusal as error:
             advice = "For nested values, from takes a path, and records says where the records are."
             raise Refusal(error.reason, f"{error} {advice}") from None
-        return Conclusion(
-            frozenset(mapping.positions) | found, tuple(key for key in mapping.extra if key not in taken)
-        )
-
-
-def split_lines(data: bytes) -> pa.Array:
-    """Each line, ending in LF."""
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    data += b"" if data.endswith(b"\n") else b"\n"
-    return texts(np.concatenate([[0], np.flatnonzero(line_ends(data)) + 1]), data)
+        extra = [key for key in mapping.extra if key not in taken]
+        extra += sorted(key.removeprefix(_INNER) for key in keys if key.startswith(_INNER))
+        return Conclusion(frozenset(mapping.positions) | found, tuple(extra))
 
 
 def _raw(lines: pa.Array, indexes: Numbers) -> Callable[[Numbers], pa.Array]:
     return lambda rows: pc.ascii_rtrim(lines.take(indexes[rows]), "\n")
-
-
-def parse_lines(
-    lines: pa.Array, chosen: Numbers, first_line: int
-) -> tuple[dict[tuple[str, ...], tuple[list[int], list[Any]]], list[tuple[int, str, str]]]:
-    """Group the objects by their keys, each group with its line indexes and all its values in a row."""
-    objects: dict[tuple[str, ...], tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
-    faults = []
-    decode = _DECODER.raw_decode
-    unended = pc.ascii_rtrim(lines.take(chosen), "\n")
-    for index, line in zip(chosen.tolist(), unended.to_pylist(), strict=True):
-        if len(line) > limits.JSON_DEPTH:
-            _check_limits(line, first_line + index)
-        if not (line := line.strip()):
-            continue
-        try:
-            pairs, end = decode(line)
-            if end < len(line) or type(pairs) is not tuple:
-                faults.append((index, "bad_json", "The line must be one JSON object, and nothing else."))
-                continue
-            if "\\" in line and _SURROGATE_ESCAPE.search(line):
-                as_json(pairs).encode()
-        except json.JSONDecodeError as error:
-            faults.append(
-                (index, "bad_json", f"The line isn't JSON: {error.msg} at character {error.pos + 1}.")
-            )
-        except UnicodeEncodeError:
-            faults.append((index, "bad_json", "A \\u escape gives half of a character."))
-        else:
-            keys, values = zip(*pairs, strict=True) if pairs else ((), ())
-            group = objects[keys]
-            group[0].append(index)
-            group[1].extend(values)
-    return objects, faults
-
-
-def _check_limits(line: str, number: int) -> None:
-    if len(line) > limits.RECORD_BYTES // 4 and len(line.encode()) > limits.RECORD_BYTES:
-        raise record_too_long(number)
-    if line.count("{") + line.count("[") > limits.JSON_DEPTH:
-        brackets = re.findall(r"[][{}]", _STRING.sub("", line))
-        if any(depth > limits.JSON_DEPTH for depth in accumulate(1 if b in "[{" else -1 for b in brackets)):
-            raise Refusal("too_deep", f"The JSON is nested beyond the limit of {limits.JSON_DEPTH}.", number)
 
 
 def _texts(values: Sequence[Any]) -> pa.Array:

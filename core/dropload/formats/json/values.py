@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dropload.formats.nesting import Steps, key_for
+from dropload.formats.nesting import Steps, beside, key_for
 
 NOTHING = object()  # What a path gives that leads nowhere.
 NULL_ON_THE_WAY = object()  # Then the record can't tell whether the path is right.
@@ -48,10 +48,23 @@ def _within(value: Any, steps: Sequence[str | int]) -> Any:
     return value
 
 
-def kept_objects(by_key: Mapping[str, Sequence[Any]], count: int) -> list[str | None]:
-    """Each record's members as JSON text."""
+def off_the_paths(paths: Sequence[Steps], by_key: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """For each record: the values beside those that the paths lead to. Each key is the start of one."""
     records = (tuple(zip(by_key, values, strict=True)) for values in zip(*by_key.values(), strict=True))
-    return [as_json(_exact(record)) for record in records] if by_key else [None] * count
+    return [dict(beside(paths, _members, record)) for record in records]
+
+
+def _members(value: Any) -> dict[str, Any]:
+    return dict(value) if isinstance(value, tuple) else {}
+
+
+def kept_objects(by_key: Mapping[str, Sequence[Any]], inner: Sequence[Mapping[str, Any]]) -> list[str | None]:
+    """Each record's members as JSON text."""
+    records = (
+        (*((key, values[row]) for key, values in by_key.items()), *own.items())
+        for row, own in enumerate(inner)
+    )
+    return [as_json(_exact(record)) if record else None for record in records]
 
 
 def _exact(value: Any) -> Any:

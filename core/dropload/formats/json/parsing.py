@@ -1,0 +1,66 @@
+"""Parses lines of JSON. Numbers keep their spelling, so that none passes through a float."""
+
+import json
+import re
+from collections import defaultdict
+from itertools import accumulate
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dropload import limits
+from dropload.arrays import Numbers
+from dropload.checking.records import record_too_long
+from dropload.errors import Refusal
+from dropload.formats.json.values import as_json
+
+# A number becomes bytes and an object a tuple of pairs, which also shows a key that is given twice.
+_DECODER = json.JSONDecoder(
+    parse_int=str.encode, parse_float=str.encode, parse_constant=str.encode, object_pairs_hook=tuple
+)
+_STRING = re.compile(r'"(?>[^"\\]*+(?:\\.[^"\\]*+)*)"?')
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def parse_lines(
+    lines: pa.Array, chosen: Numbers, first_line: int
+) -> tuple[dict[tuple[str, ...], tuple[list[int], list[Any]]], list[tuple[int, str, str]]]:
+    """Group the objects by their keys, each group with its line indexes and all its values in a row."""
+    objects: dict[tuple[str, ...], tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+    faults = []
+    decode = _DECODER.raw_decode
+    unended = pc.ascii_rtrim(lines.take(chosen), "\n")
+    for index, line in zip(chosen.tolist(), unended.to_pylist(), strict=True):
+        if len(line) > limits.JSON_DEPTH:
+            _check_limits(line, first_line + index)
+        if not (line := line.strip()):
+            continue
+        try:
+            pairs, end = decode(line)
+            if end < len(line) or type(pairs) is not tuple:
+                faults.append((index, "bad_json", "The line must be one JSON object, and nothing else."))
+                continue
+            if "\\" in line and _SURROGATE_ESCAPE.search(line):
+                as_json(pairs).encode()
+        except json.JSONDecodeError as error:
+            faults.append(
+                (index, "bad_json", f"The line isn't JSON: {error.msg} at character {error.pos + 1}.")
+            )
+        except UnicodeEncodeError:
+            faults.append((index, "bad_json", "A \\u escape gives half of a character."))
+        else:
+            keys, values = zip(*pairs, strict=True) if pairs else ((), ())
+            group = objects[keys]
+            group[0].append(index)
+            group[1].extend(values)
+    return objects, faults
+
+
+def _check_limits(line: str, number: int) -> None:
+    if len(line) > limits.RECORD_BYTES // 4 and len(line.encode()) > limits.RECORD_BYTES:
+        raise record_too_long(number)
+    if line.count("{") + line.count("[") > limits.JSON_DEPTH:
+        brackets = re.findall(r"[][{}]", _STRING.sub("", line))
+        if any(depth > limits.JSON_DEPTH for depth in accumulate(1 if b in "[{" else -1 for b in brackets)):
+            raise Refusal("too_deep", f"The JSON is nested beyond the limit of {limits.JSON_DEPTH}.", number)
