@@ -19,7 +19,9 @@ from dropload_function.event import make_event
 
 EVENTS = 300
 LOCAL = {"DROPLOAD_HOME": str(OUT), "DROPLOAD_FEEDS": str(ROOT / "feeds"), "NO_GCE_CHECK": "true"}
-CLOUD = LOCAL | {f"DROPLOAD_{name.upper()}": "1" for name in Cloud.model_fields}
+CLOUD = LOCAL | {
+    f"DROPLOAD_{name.upper()}": "1" for name, field in Cloud.model_fields.items() if field.is_required()
+}
 SAMPLE = ROOT / "samples" / "customers" / "spend.csv"
 
 
@@ -62,6 +64,28 @@ def percentile_95(source, events):
     return quantiles(times[1:], n=20)[-1] * 1000
 
 
+def cold_and_warm():
+    """Five pairs of times. The second ends when the outcome has been announced."""
+    landing, events = Landing(OUT, lambda name: None), OUT / "events.jsonl"
+    (landing.folder / "customers").mkdir(parents=True, exist_ok=True)
+    with serving(ROOT / "function" / "main.py") as address:
+        time.sleep(6)  # For the warm process to start.
+        for n in range(10):
+            name = f"customers/small{n}.csv"
+            (landing.folder / name).write_bytes(f"Export {'x' * n}\n".encode() + SAMPLE.read_bytes())
+            if n % 2 == 0:
+                cold = once([DROPLOAD, "run", landing.folder / name], LOCAL).seconds
+                continue
+            headers, body = to_binary(make_event(landing.live(name)))
+            start = time.perf_counter()
+            requests.post(address, body, headers=headers, timeout=30).raise_for_status()
+            while name not in events.read_text():
+                time.sleep(0.005)
+            yield cold, time.perf_counter() - start
+            time.sleep(0.5)
+    assert events.read_text().count("dropload.load.loaded") == 10
+
+
 fresh_output()
 empty = OUT / "empty.py"
 empty.write_text("import functions_framework as f\n@f.cloud_event\ndef on_file(event): pass\n")
@@ -72,22 +96,25 @@ with_clients = f"{entry}; entry.start().store, entry.start().launcher"
 print(f"Cold import, with Google clients  {seconds([sys.executable, '-c', with_clients], CLOUD):.2f} s")
 print(f"check, a small file               {seconds([DROPLOAD, 'check', SAMPLE]):.2f} s")
 
-once([DROPLOAD, "run", SAMPLE], LOCAL)
+cold, warm = zip(*cold_and_warm(), strict=True)
+print(f"A small file, by a cold run       {median(cold):.2f} s")
+print(f"The same, from event to commit    {median(warm):.2f} s, {median(warm) / median(cold):.2f} of that")
+
 with duckdb.connect(OUT / "warehouse.duckdb") as connection:
     connection.execute(
         """INSERT INTO _loads SELECT _loads.* REPLACE (
             md5(n::TEXT)[:24] AS load_id, md5(n::TEXT)[:24] AS delivery_id,
             md5(n::TEXT) AS content_hash, n AS seq, 'customers/' || n || '.csv' AS source_file,
             now() - INTERVAL (n) SECOND AS recorded_at,
-            IF(n % 100 = 0, 'refused', 'loaded') AS status) FROM _loads, range(2, 100001) AS numbers(n)"""
+            IF(n % 100 = 0, 'refused', 'loaded') AS status) FROM (FROM _loads LIMIT 1) AS _loads,
+            range(11, 100001) AS numbers(n)"""
     )
 print(f"status, 100,000 loads             {seconds([DROPLOAD, 'status']):.2f} s")
 
 landing = Landing(OUT, lambda name: None)
-(landing.folder / "customers").mkdir(parents=True)
 for n in range(EVENTS):
     (landing.folder / "customers" / f"new{n}.csv").write_bytes(SAMPLE.read_bytes())
-events = [to_binary(make_event(landing.live(name))) for name in landing.files()]
+events = [to_binary(make_event(landing.live(name))) for name in landing.files() if "new" in name]
 print(f"95th percentile, an empty function {percentile_95(empty, events):.0f} ms")
 print(f"95th percentile, a new file        {percentile_95(ROOT / 'function' / 'main.py', events):.0f} ms")
 once([DROPLOAD, "sweep"], LOCAL)

@@ -52,19 +52,34 @@ def outcomes(project, count):
     return statuses(project)
 
 
-def job_pids(project):
-    """The template's processes that work in this project's folder, and no others. Linux only."""
+def pipeline_pids(project):
+    """The pipeline's processes that work in this project's folder, and no others. Linux only."""
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):
             command = path.read_bytes()
-            if b"\0dropload_pipeline\0" in command and f'"{project.place.settings.home}"'.encode() in command:
+            if b"\0dropload_pipeline" in command and bytes(project.place.settings.home) in command:
                 found.append(int(path.parent.name))
     return found
 
 
+def job_pids(project):
+    """A job holds its claim as its standard input, where the warm process has a socket."""
+    return [pid for pid in pipeline_pids(project) if "/jobs/active/" in _input_of(pid)]
+
+
+def warm_pids(project):
+    return [pid for pid in pipeline_pids(project) if _input_of(pid).startswith("socket:")]
+
+
+def _input_of(pid):
+    with suppress(OSError):
+        return str(Path(f"/proc/{pid}/fd/0").readlink())
+    return ""
+
+
 def kill_jobs(project):
-    for pid in job_pids(project):
+    for pid in pipeline_pids(project):
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
 

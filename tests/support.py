@@ -90,6 +90,10 @@ class Project:
     def rows(self, sql):
         return [tuple(row) for row in list(self.place.warehouse.query(sql))[1:]]
 
+    def events(self):
+        file = self.home / "events.jsonl"
+        return list(map(json.loads, file.read_text().splitlines())) if file.exists() else []
+
     def run_sql(self, sql):
         """As a user would, in the warehouse's own shell."""
         with duckdb.connect(self.home / "warehouse.duckdb") as connection:

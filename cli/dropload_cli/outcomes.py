@@ -81,12 +81,10 @@ def sweep_until_done(place: Place, loads: Sequence[Load]) -> dict[str, str]:
     ids, pauses = {load.id for load in loads}, _pauses(place)
     with terminal.progress("Loading") as bar:
         while True:
-            blocked = {
-                s.ticket.load.id: str(s.blocker)
-                for s in sweep_tickets(place).blocked
-                if s.ticket.load.id in ids
-            }
-            if not (left := ids & Tickets(place.store).open.ids() - blocked.keys()):
+            swept = sweep_tickets(place)
+            blocked = {s.ticket.load.id: str(s.blocker) for s in swept.blocked if s.ticket.load.id in ids}
+            done = {load.id for load in swept.answered} | blocked.keys()
+            if not (left := ids & Tickets(place.store).open.ids() - done):
                 return blocked
             bar.update(len(ids) - len(left), len(ids), "Loading")
             time.sleep(next(pauses))

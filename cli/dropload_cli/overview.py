@@ -86,7 +86,7 @@ def gather(place: Place, scope: Scope) -> dict[str, Any]:
 
         def listed(sql: str, most: int) -> list[Row]:
             rows = session.select(f"{sql} ORDER BY recorded_at DESC, seq DESC LIMIT {most}", scope.values)
-            return [row | {"link": row["job"] and place.launcher.link(Job(name=row["job"]))} for row in rows]
+            return [row | {"link": row["job"] and _link(place, Job(name=row["job"]))} for row in rows]
 
         counts = f"""SELECT feed, status, COUNT(*) AS files, SUM(rows_loaded) AS rows_loaded,
             SUM(rows_rejected) AS rows_rejected, SUM(IF({_DOUBTFUL}, 1, 0)) AS doubtful
@@ -127,6 +127,10 @@ def gather(place: Place, scope: Scope) -> dict[str, Any]:
     )
 
 
+def _link(place: Place, job: Job) -> str | None:
+    return place.keeper_of(job).link(job)
+
+
 def _about(delivery: Delivery | StoredObject) -> Row:
     return {"source_file": delivery.name, "generation": delivery.generation, "created_at": delivery.created}
 
@@ -152,7 +156,7 @@ def _open(place: Place, tickets: list[Ticket]) -> list[Row]:
             | {"load_id": load.id, "feed": load.feed, "attempts": ticket.attempts}
             | {"status": "running" if is_running else "waiting"}
             | {"message": None if is_running else standing.blocker or ticket.fault or why}
-            | {"job": job and job.name, "link": job and place.launcher.link(job)}
+            | {"job": job and job.name, "link": job and _link(place, job)}
         )
     return rows
 

@@ -80,6 +80,7 @@ class LogLines(logging.Handler):
         "sweep_fault",
         "launch_refused",
         "event_fault",
+        "announce_fault",
         "feed_overdue",
         "record_damaged",
     )

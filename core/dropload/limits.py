@@ -29,6 +29,10 @@ SHRINK_ROWS = 1_000  # max_shrink guards from this many rows on.
 BATCH_LOADS = 1_000
 BATCH_BYTES = 2_048 * MIB
 
+# The same for a job in the quick lane, and the time after which its files go to Dataflow.
+QUICK_BYTES = 256 * MIB
+QUICK_SECONDS = 600
+
 # Dataflow takes 1 MB in a launch, but each parameter becomes an argument of a process, and Linux
 # allows one argument 128 KiB.
 PARAMETER_BYTES = 120_000

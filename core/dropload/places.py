@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from dropload import settings as configuration
+from dropload.commit.events import Announcer
 from dropload.errors import UsageError
 from dropload.feeds import Feed
 from dropload.feeds.folder import Catalog, read_catalog
 from dropload.loads import Outcome, StoredObject
-from dropload.seams import Launcher, Store, Warehouse
+from dropload.seams import Job, Jobs, Launcher, Publisher, QuickLane, Store, Warehouse
 from dropload.settings import Local, Settings
 
 if TYPE_CHECKING:
@@ -44,6 +46,25 @@ def open_warehouse(settings: Settings) -> Warehouse:
     return BigQueryWarehouse(settings)
 
 
+def _open_publisher(settings: Settings) -> Publisher | None:
+    if isinstance(settings, Local):
+        from dropload.local.event_file import EventFile
+
+        return EventFile(settings.home)
+    from dropload.gcp.pubsub import TopicPublisher
+
+    return TopicPublisher(settings) if settings.topic else None
+
+
+def import_what_a_job_needs(*, in_the_cloud: bool) -> None:
+    """For a process that is kept warm."""
+    needed = (
+        ("gcp.storage", "gcp.bigquery", "gcp.pubsub") if in_the_cloud else ("local.folder", "local.duckdb")
+    )
+    for module in needed:
+        import_module(f"dropload.{module}")
+
+
 def _last_outcome(settings: Local, name: str) -> Outcome | None:
     sql = "SELECT * FROM `_loads` WHERE source_file = @name ORDER BY created_at DESC, content_hash NULLS LAST"
     with open_warehouse(settings).session() as session:
@@ -65,7 +86,7 @@ def read_cloud_object(address: str, project: str | None, endpoint: str | None) -
 
 
 class Place:
-    """The three seams and the feeds, for one set of settings. Each part is opened on first use."""
+    """The seams and the feeds, for one set of settings. Each part is opened on first use."""
 
     def __init__(self, settings: Settings, feeds_folder: Path) -> None:
         self.settings = settings
@@ -111,7 +132,27 @@ class Place:
             return self.local_launcher()
         from dropload.gcp.dataflow import DataflowLauncher
 
-        return DataflowLauncher(self.settings)
+        return DataflowLauncher(self.settings, self.store)
+
+    @cached_property
+    def quick_lane(self) -> QuickLane | None:
+        if isinstance(self.settings, Local) or not self.settings.quick_mb:
+            return None
+        from dropload.gcp.tasks import TaskQueues
+
+        return TaskQueues(self.settings)
+
+    def keeper_of(self, job: Job) -> Jobs:
+        return self.quick_lane if job.is_quick and self.quick_lane else self.launcher
+
+    @cached_property
+    def announcer(self) -> Announcer:
+        return Announcer(self.store, _open_publisher(self.settings))
+
+    def keep_warm(self) -> None:
+        """On one machine, start each job from now on in a process that has imported Beam already."""
+        if isinstance(self.settings, Local):
+            self.launcher = self.local_launcher(warm=True)
 
     @property
     def local(self) -> Local:
@@ -121,10 +162,10 @@ class Place:
             )
         return self.settings
 
-    def local_launcher(self) -> "ProcessLauncher":
+    def local_launcher(self, *, warm: bool = False) -> "ProcessLauncher":
         from dropload.local.process import ProcessLauncher
 
-        return ProcessLauncher(self.local.home, self.feeds_folder)
+        return ProcessLauncher(self.local.home, self.feeds_folder, warm)
 
     def watcher(
         self,

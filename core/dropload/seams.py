@@ -1,4 +1,4 @@
-"""The seams between dropload and the place where it runs: a store, a launcher and a warehouse."""
+"""The seams between dropload and the place where it runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -14,6 +14,7 @@ Row = dict[str, Any]
 
 # Dataflow's option for a job's deadline. On other runners the template heeds it itself.
 DEADLINE = "max_workflow_runtime_walltime_seconds"
+QUICK = "-quick"  # Ends the name of each job in the quick lane.
 
 
 class Store(Protocol):
@@ -67,9 +68,21 @@ class Store(Protocol):
 class Job(Frozen):
     name: str
     id: str = ""  # Dataflow's own.
+    queue: str = ""  # The one in which it waits for the quick lane.
+
+    @property
+    def is_quick(self) -> bool:
+        return self.name.endswith(QUICK)
 
 
-class Launcher(Protocol):
+class Jobs(Protocol):
+    def is_running(self, job: Job) -> bool: ...
+
+    def link(self, job: Job) -> str | None:
+        """Where a person finds the job's log."""
+
+
+class Launcher(Jobs, Protocol):
     """Starts the template, and knows which jobs are still going."""
 
     def launch(self, name: str, parameters: Mapping[str, str], cap: int, seconds: int) -> Job:
@@ -78,10 +91,23 @@ class Launcher(Protocol):
         Busy if `cap` jobs are active.
         """
 
-    def is_running(self, job: Job) -> bool: ...
 
-    def link(self, job: Job) -> str | None:
-        """Where a person finds the job's log."""
+class QuickLane(Jobs, Protocol):
+    """Runs the template in a process that is kept warm, one job of a feed at a time."""
+
+    def takes(self, feed: str, size: int) -> bool: ...
+
+    def enqueue(self, feed: str, name: str, parameters: Mapping[str, str]) -> Job:
+        """A name that has been used gives that job again."""
+
+
+class Publisher(Protocol):
+    """Takes each outcome's event to those who wait for data."""
+
+    source: str  # The events', as CloudEvents means it.
+
+    def publish(self, events: Sequence[Row]) -> None:
+        """In order. After an error, any of them may have gone out."""
 
 
 class Session(Protocol):

@@ -1,11 +1,21 @@
 """Where dropload runs: in a folder on this machine, or in a deployment on Google Cloud."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
 
 from dropload.errors import UsageError
 
@@ -13,6 +23,10 @@ PREFIX = "DROPLOAD_"
 LOCAL_BUCKET = "landing"
 # Terraform keeps a copy of the settings here in the work bucket, for launches by hand.
 SETTINGS_KEY = "template/settings.json"
+
+
+def _parsed(value: object) -> object:
+    return json.loads(value) if isinstance(value, str) else value
 
 
 class _Settings(BaseModel):
@@ -45,6 +59,8 @@ class Endpoints(_Settings):
     storage_endpoint: str | None = None
     bigquery_endpoint: str | None = None
     dataflow_endpoint: str | None = None
+    pubsub_endpoint: str | None = None
+    tasks_endpoint: str | None = None
 
 
 class Cloud(Endpoints):
@@ -63,6 +79,14 @@ class Cloud(Endpoints):
     machine_type: str
     max_workers: PositiveInt
     max_jobs: PositiveInt
+    topic: str | None = None  # For each outcome's event: projects/P/topics/T.
+
+    # The quick lane takes files up to this size, if their feed has a queue.
+    quick_mb: NonNegativeInt = 0
+    quick_url: str = ""
+    quick_account: str = ""  # As which Cloud Tasks calls it.
+    quick_location: str = ""  # The queues'.
+    quick_queues: Annotated[dict[str, str], BeforeValidator(_parsed)] = {}  # By feed.
 
 
 Settings = Local | Cloud

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from dropload.control.dispatch import launch
+from dropload.control.probe import PROBE, hear_probe
 from dropload.control.routing import NoFeed, route, routing_catalog, take_in
 from dropload.control.tickets import Ticket
 from dropload.errors import Busy
@@ -16,6 +17,9 @@ from dropload.places import Place
 
 def receive(place: Place, stored: StoredObject, event_id: str) -> bool:
     """True if something is left waiting for the sweep."""
+    if (stored.bucket, stored.name) == (place.store.bucket, PROBE):
+        hear_probe(place.store, stored)
+        return False
     fields: dict[str, Any] = {"load_id": stored.id, "event_id": event_id, "source_file": stored.name}
     catalog = routing_catalog(place)
     destination = route(stored.name, catalog)

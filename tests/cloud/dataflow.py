@@ -109,7 +109,9 @@ class Dataflow(Service):
             return Reply.of(found[0].resource()) if found else Reply.error(404, "No such job.")
 
     def _list(self, query):
+        """Only `get_job` finds a queued job."""
         jobs = self.active() if query.get("filter") == _ACTIVE_FILTER else self.jobs
+        jobs = [job for job in jobs if job.state != "JOB_STATE_QUEUED"]
         start = int(query.get("pageToken", 0))
         more = {"nextPageToken": str(start + _PAGE)} if len(jobs) > start + _PAGE else {}
         return Reply.of({"jobs": [job.resource() for job in jobs[start : start + _PAGE]], **more})

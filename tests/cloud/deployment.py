@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +13,15 @@ from google.cloud import bigquery, storage
 
 from dropload.gcp.clients import client_arguments
 from dropload.loads import Load
+from dropload.places import Place
 from dropload.settings import PREFIX, SETTINGS_KEY
 from dropload.tables import LOADS, REJECTS, latest_of, tables_of
 from tests.cloud.bigquery import BigQuery
 from tests.cloud.dataflow import Dataflow
 from tests.cloud.processes import OFFLINE, free_ports, serving
+from tests.cloud.pubsub import PubSub
 from tests.cloud.storage import Storage
+from tests.cloud.tasks import Tasks
 from tests.support import BIN, ROOT, Project
 
 PROJECT, REGION = "test-project", "us-central1"
@@ -40,6 +44,7 @@ def terraform_settings(name):
         "machine_type": "e2-standard-2",
         "max_workers": "4",
         "max_jobs": "20",
+        "topic": f"projects/{PROJECT}/topics/{name}-loads",
     }
     return {PREFIX + key.upper(): value for key, value in values.items()}
 
@@ -52,7 +57,11 @@ class Deployment(Project, ExitStack):
         self.storage = self.enter_context(Storage(storage_emulator, stored["DROPLOAD_LANDING_BUCKET"]))
         self.bigquery = self.enter_context(BigQuery(bigquery_emulator, storage_emulator))
         self.dataflow = self.enter_context(Dataflow(PROJECT, REGION))
+        self.pubsub = self.enter_context(PubSub(stored["DROPLOAD_TOPIC"]))
+        self.tasks = self.enter_context(Tasks())
         endpoints = {
+            "DROPLOAD_PUBSUB_ENDPOINT": self.pubsub.url,
+            "DROPLOAD_TASKS_ENDPOINT": self.tasks.url,
             "DROPLOAD_STORAGE_ENDPOINT": self.storage.url,
             "DROPLOAD_BIGQUERY_ENDPOINT": self.bigquery.url,
             "DROPLOAD_DATAFLOW_ENDPOINT": self.dataflow.url,
@@ -139,6 +148,26 @@ class Deployment(Project, ExitStack):
         command = [BIN / "functions-framework", *source, "--host", "127.0.0.1", "--port", port]
         log = self.folder / f"{target}.log"
         return self.enter_context(serving(command, port, self.environment | self.variables, log))
+
+    def open_quick_lane(self, *options, megabytes=1):
+        """Start the service, and give each feed a queue."""
+        [port] = free_ports(1)
+        command = [sys.executable, "-m", "dropload_pipeline.quick", "--port", port, *options]
+        queues = {feed: f"queue-{number}" for number, feed in enumerate(self.place.feeds())}
+        self.variables |= {
+            "DROPLOAD_QUICK_MB": str(megabytes),
+            "DROPLOAD_QUICK_URL": self.enter_context(
+                serving(command, port, self.environment, self.folder / "quick.log")
+            ),
+            "DROPLOAD_QUICK_ACCOUNT": "tasks@example.invalid",
+            "DROPLOAD_QUICK_LOCATION": REGION,
+            "DROPLOAD_QUICK_QUEUES": json.dumps(queues),
+        }
+        self.place = Place.from_variables(self.variables)
+        self.file.write_text(json.dumps(self.variables))
+
+    def events(self):
+        return self.pubsub.events()
 
     def connect_trigger(self):
         """From now on each upload's event goes to the function. Gives the list of replies, as futures."""

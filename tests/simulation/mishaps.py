@@ -33,8 +33,8 @@ def faults(*calls):
 
 
 intake_faults = faults("launch", "create", "put", "get", "pin")
-job_faults = faults("transact", "put", "select", "clear", "read_range")
-sweep_faults = faults("launch", "is_running", "transact", "put", "create", "delete", "get")
+job_faults = faults("transact", "put", "select", "clear", "read_range", "publish")
+sweep_faults = faults("launch", "is_running", "transact", "put", "create", "delete", "get", "publish")
 
 
 def pick(items, n):
@@ -56,7 +56,7 @@ class Mishaps(RuleBasedStateMachine):
         super().__init__()
         self.mode, self.cleanup = mode, ExitStack()
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory())
-        project = Project(Path(folder), {"DROPLOAD_MAX_JOBS": "2"})
+        self.project = project = Project(Path(folder), {"DROPLOAD_MAX_JOBS": "2"})
         self.add_feed(project)
         project.place.store.put(f"since/{mode}", b"%d" % (BORN.timestamp() * 1000))
         self.session = self.cleanup.enter_context(project.place.warehouse.session(write=True))
@@ -146,5 +146,7 @@ class Mishaps(RuleBasedStateMachine):
             for job in self.staged:
                 list(job)
             self.check_at_rest()
+            announced = {event["data"]["seq"] for event in self.project.events()}
+            assert announced == {outcome.seq for outcome in self.history()}
             # A job that outlived its ticket may leave a note on why it stopped. That expires.
             assert all(key.endswith("/interrupted") for key in self.place.store.keys("staging/"))

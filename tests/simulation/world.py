@@ -2,7 +2,9 @@
 
 from contextlib import contextmanager, suppress
 
+from dropload.commit.events import Announcer
 from dropload.errors import CommitConflict, TransientError
+from dropload.local.event_file import EventFile
 from tests.harness import Bucket, HeldLauncher, Intercepted
 
 
@@ -18,6 +20,7 @@ class World:
         self.place.store = Intercepted(self.bucket, self._around)
         self.place.launcher = Intercepted(self.jobs, self._around)
         self.place.warehouse = self
+        self.place.announcer = Announcer(self.place.store, Intercepted(EventFile(project.home), self._around))
 
     @contextmanager
     def session(self, *, write=False):

@@ -1,4 +1,4 @@
-"""SIGKILLs the real function and real jobs at random moments, and counts the rows. Linux only.
+"""SIGKILLs the real function, warm process and jobs at random, and counts rows and events. Linux only.
 
 python -m tests.stress.chaos [KILLS [SEED]]
 """
@@ -21,12 +21,12 @@ from dropload.control.sweep import sweep_tickets
 from dropload.control.tickets import Tickets
 from dropload.logs import log_to
 from dropload_function.event import make_event
-from tests.harness import csv, function, job_pids
+from tests.harness import csv, function, job_pids, warm_pids
 from tests.simulation.model import MODES, Model, add_feed, check_whole, replay_failed
 from tests.support import Project, wait_for
 
 ROWS = 2_000
-TARGETS = ("the function", "a job", "a job in its commit")
+TARGETS = ("the function", "a job", "a job in its commit", "the warm process")
 
 
 class Chaos:
@@ -45,6 +45,8 @@ class Chaos:
                 target = TARGETS[kill % len(TARGETS)]
                 if target == "the function":
                     self.kill_function()
+                elif target == "the warm process":
+                    self.kill_warm_process()
                 else:
                     while not self.kill_job(in_commit=target == "a job in its commit"):
                         self.upload()
@@ -58,6 +60,10 @@ class Chaos:
             for model in self.models.values():
                 model.check(session)
         assert not list(self.place.store.keys("staging/"))
+        announced = {(event["data"]["feed"], event["data"]["seq"]) for event in self.project.events()}
+        assert announced == set(self.project.rows("SELECT feed, seq FROM _loads"))
+        self.tally["events"] = len(announced)
+        self.tally["events repeated"] = len(self.project.events()) - len(announced)
         shared = "SELECT COUNT(*) FROM (SELECT 1 FROM _loads GROUP BY feed, recorded_at HAVING COUNT(*) > 1)"
         self.tally["commits of several files"] = self.project.rows(shared)[0][0]
         self.tally["files"] = len(self.deliveries)
@@ -97,6 +103,21 @@ class Chaos:
         self.tally["events cut off"] += len(self.unacknowledged)
         self.function.start()
 
+    def kill_warm_process(self):
+        """Just as it is handed a job."""
+        while not (pids := warm_pids(self.project)):
+            self.upload()
+            self.send_events()
+            time.sleep(0.5)
+        self.upload()
+        sender = threading.Thread(target=self.send_events)
+        sender.start()
+        time.sleep(self.random.expovariate(1 / 0.03))
+        for pid in pids:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        sender.join()
+
     def kill_job(self, in_commit):
         """False if no job lived long enough."""
         self.send_events()
@@ -109,7 +130,7 @@ class Chaos:
                 while (pids := [pid for pid in pids if _is_alive(pid)]) and not any(map(_commits, pids)):
                     time.sleep(0.003)
             pids = [pid for pid in pids if _commits(pid)]
-        time.sleep(self.random.uniform(0, 0.15 if in_commit else 2))
+        time.sleep(self.random.uniform(0, 0.15 if in_commit else 1))
         for pid in self.random.sample(pids, len(pids)):
             with suppress(ProcessLookupError):
                 # Stopped first, to be sure of where it dies.
@@ -154,4 +175,4 @@ if __name__ == "__main__":
         tally = Chaos(Project(Path(folder), {"DROPLOAD_MAX_JOBS": "2"}), seed).run(kills)
     for what, count in sorted(tally.items()):
         print(f"{count:>9,} {what}")
-    print("No row was lost, doubled or half committed.")
+    print("No row was lost, doubled or half committed, and no event was lost.")

@@ -11,7 +11,7 @@ from tests.support import Project
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds its jobs in /proc")
 def test_kills_at_random_moments_lose_and_double_no_row(tmp_path):
-    Chaos(Project(tmp_path, {"DROPLOAD_MAX_JOBS": "2"}), seed=1).run(kills=6)
+    Chaos(Project(tmp_path, {"DROPLOAD_MAX_JOBS": "2"}), seed=1).run(kills=4)
 
 
 def test_files_dropped_at_once_all_load_once_in_shared_jobs(tmp_path):

@@ -24,6 +24,7 @@ def demo(place: Place) -> None:
     examples, usual_home = files("dropload_examples"), place.local.home
     home = usual_home / "demo" if _holds_other_data(place) else usual_home
     place, loads = Place(place.local.model_copy(update={"home": home}), Path(str(examples / "feeds"))), []
+    place.keep_warm()
     with serve_function(place, 0) as address:
         for name, feed in _SAMPLES.items():
             target = place.local.landing / name

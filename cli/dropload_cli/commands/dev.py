@@ -27,6 +27,7 @@ def dev(
     for feed in catalog.feeds:
         place.feed_created_at(feed)
     landing.mkdir(parents=True, exist_ok=True)
+    place.keep_warm()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), serve_function(place, port) as address:
         terminal.note(f"The function is at {address}. Drop files in {landing}. Ctrl-C stops.")

@@ -9,6 +9,7 @@ import typer
 from dropload import limits
 from dropload.control.feed_checks import prepare_tables
 from dropload.control.routing import routing_catalog
+from dropload.control.sweep import close_announced
 from dropload.control.tickets import Tickets
 from dropload.errors import FeedError, TransientError, UsageError
 from dropload.loads import Load
@@ -44,7 +45,7 @@ def run(
         if given and isinstance(place.settings, Local):
             _run_locally(place, given, wrong_feeds, beam_arguments, chunk_bytes)
         elif loads := _deliver(place, given, wrong_feeds):
-            terminal.note("Uploaded. A Dataflow job takes some minutes to start; Ctrl-C doesn't stop it.")
+            terminal.note("Uploaded. Dataflow takes some minutes to start a job. Ctrl-C doesn't stop it.")
             outcomes.show(place, outcomes.await_outcomes(place, loads))
     finally:
         if wrong_feeds:
@@ -84,9 +85,9 @@ def _run_locally(
         return
     causes = run_here(place, loads, beam_arguments, chunk_bytes)
     results = outcomes.answers(place, loads)
-    finished, tickets = {outcome.load_id for outcome in results}, Tickets(place.store)
-    tickets.close([load for load in loads if load.id in finished])
-    tickets.expire_work()
+    finished = {outcome.load_id for outcome in results}
+    close_announced(place, [load for load in loads if load.id in finished])
+    Tickets(place.store).expire_work()
     for load in (load for load in loads if load.id not in finished):
         terminal.note(f"{load.delivery.name} wasn't loaded: {causes.get(load.id)}")
     outcomes.show(place, results)

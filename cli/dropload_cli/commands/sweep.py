@@ -20,6 +20,9 @@ def sweep(place: Place, wait: Wait = True) -> None:
     catalog, tickets = routing_catalog(place), Tickets(place.store)
     if held := route_held(place, catalog, float("inf")):
         terminal.note(f"A broken feed keeps {count(held, 'file')} waiting. `dropload status` says why.")
+    with place.warehouse.session() as session:  # A job that was launched by hand has no ticket.
+        for feed in catalog.feeds:
+            place.announcer.catch_up(session, feed)
     outcomes.ready_sets(place)
     alert_waiting(place, catalog)
     open_work = standings(place, tickets.open.all(), catalog)

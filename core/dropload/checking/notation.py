@@ -1,5 +1,6 @@
 """Settles how a file writes its numbers and dates: by the feed, or by what the file's values prove."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -59,9 +60,18 @@ def settle(
             elif column.type in TIMES:
                 notation = replace(notation, day_first=settled_order(column, own, shared_order))
         except Refusal as doubt:
-            doubts[column.name] = doubt
+            doubts[column.name] = _without_digits(doubt, column.name) if column.sensitive else doubt
         settled[column.name] = notation
     return settled, doubts
+
+
+def _without_digits(doubt: Refusal, name: str) -> Refusal:
+    """Its examples keep their shape, which is all that the advice is about."""
+    return Refusal(
+        doubt.reason,
+        re.sub("[0-9]", "#", doubt.message).replace(re.sub("[0-9]", "#", name), name),
+        doubt.line,
+    )
 
 
 def _agreed(opinions: Iterable[T | None]) -> T | None:

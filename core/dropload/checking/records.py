@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dropload.arrays import Mask, Numbers, arrow_schema
 from dropload.errors import Refusal
+from dropload.feeds import Column
 from dropload.limits import MIB, RECORD_BYTES
 from dropload.tables import REJECTS, lineage_of, staged_fields
 
+_QUOTED_CHARACTERS = 80
 REJECT_SCHEMA = arrow_schema(
     [field for field in staged_fields(REJECTS) if field.name not in lineage_of(REJECTS)]
 )
@@ -48,6 +51,14 @@ def rejects_table(
         for part in parts
     ]
     return pa.table(repeated, schema=REJECT_SCHEMA)
+
+
+def complaints(values: pa.Array, column: Column, complaint: str) -> str | pa.Array:
+    """The message for each value that fails."""
+    if column.sensitive:
+        return f"The value {complaint}."
+    quoted = pc.utf8_slice_codeunits(values, 0, _QUOTED_CHARACTERS)
+    return pc.binary_join_element_wise("'", quoted, f"' {complaint}.", "")
 
 
 def record_too_long(line: int) -> Refusal:

@@ -12,14 +12,12 @@ from dropload.arrays import ARROW_TYPES, Numbers, to_mask
 from dropload.checking.columns import check_column
 from dropload.checking.evidence import Evidence
 from dropload.checking.parsed import Notation
-from dropload.checking.records import REJECT_SCHEMA, Records, rejects_table
+from dropload.checking.records import REJECT_SCHEMA, Records, complaints, rejects_table
 from dropload.checking.transform import LINE, run_transform, transform_fault
 from dropload.checking.typed import Unreadable, is_text, plain, shown
 from dropload.errors import LoadError, Refusal
 from dropload.feeds import Column, Feed
 from dropload.feeds.base import NUMBERS, TIMES
-
-_QUOTED_CHARACTERS = 80
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,8 @@ def evidence_in(records: Records, feed: Feed, notations: Mapping[str, Notation])
     return _check(unchecked, columns, feed, notations, _unreadable).evidence
 
 
-def _unreadable(column: str, error: Exception) -> LoadError:
-    return Refusal("encoding", f"Column {column} holds a value that can't be read: {error}")
+def _unreadable(column: str, cause: str) -> LoadError:
+    return Refusal("encoding", f"Column {column} holds a value that can't be read{cause}")
 
 
 def transformed(
@@ -62,8 +60,8 @@ def transformed(
     def raw(indexes: Numbers) -> pa.Array:
         return records.raw(np.searchsorted(records.lines, lines[indexes]))
 
-    def unreadable(column: str, error: Exception) -> LoadError:
-        return transform_fault(feed, f"returned values in {column} that can't be read: {error}")
+    def unreadable(column: str, cause: str) -> LoadError:
+        return transform_fault(feed, f"returned values in {column} that can't be read{cause}")
 
     # A pattern describes the file's spelling, which a parsed value no longer has.
     columns = [
@@ -83,7 +81,7 @@ def _check(
     columns: Sequence[Column],
     feed: Feed,
     notations: Mapping[str, Notation],
-    unreadable: Callable[[str, Exception], LoadError],
+    unreadable: Callable[[str, str], LoadError],
 ) -> Checked:
     count, rejects, values, evidence = len(records.lines), list(records.rejects), {}, {}
     good = np.ones(count, np.bool_)
@@ -100,15 +98,14 @@ def _check(
                 sent, column, feed, notations[name], records.lines, records.native.get(name)
             )
         except Unreadable as error:
-            raise unreadable(name, error) from error
+            raise unreadable(name, feed.quoting(error)) from error
         values[name] = parsed.values
         # A row that deletes its key needs no other value, and any that it has is passed over.
         judged = good if name in feed.identifying_columns else good & ~deletes
         for fault in parsed.faults:
             if fault.rows.any() and len(rows := np.flatnonzero(fault.rows & judged & good)):
                 good[rows] = False
-                quoted = pc.utf8_slice_codeunits(shown(sent.take(rows)), 0, _QUOTED_CHARACTERS)
-                message = pc.binary_join_element_wise("'", quoted, f"' {fault.complaint}.", "")
+                message = complaints(shown(sent.take(rows)), column, fault.complaint)
                 rejects.append(
                     rejects_table(records.lines[rows], name, fault.reason, message, records.raw(rows))
                 )
@@ -121,4 +118,6 @@ def _check(
         {column.name: values[column.name] for column in columns} | {LINE: pa.array(records.lines, pa.int64())}
     )
     by_line = pa.concat_tables([REJECT_SCHEMA.empty_table(), *rejects]).sort_by("line")
+    if feed.sensitive_columns:
+        by_line = by_line.drop_columns("raw").append_column("raw", pa.repeat("", len(by_line)))
     return Checked(table if good.all() else table.filter(good), by_line, evidence)

@@ -38,7 +38,7 @@ def run_transform(rows: pa.Table, feed: Feed, folder: Path) -> pa.Table:
     except (Exception, SystemExit) as error:
         places = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         where = f" at {path.name} line {places[-1].lineno}" if places else ""
-        raise fault(f"raised {type(error).__name__}{where}: {str(error)[:500]}") from error
+        raise fault(f"raised {type(error).__name__}{where}{feed.quoting(error)}") from error
 
     if not function:
         raise fault(f"has no function named {name or 'transform'}.")

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
 
 from dropload import limits
+from dropload.commit.events import Announcer
 from dropload.commit.findings import Findings
 from dropload.commit.questions import Files
 from dropload.commit.rank import rank
@@ -25,6 +26,7 @@ def commit(
     warehouse: Warehouse,
     feed: Feed | None,
     findings: Sequence[Findings],
+    announcer: Announcer,
     *,
     catalog: Catalog | None = None,
     files: Files | None = None,
@@ -59,19 +61,22 @@ def commit(
                 if len(batch) > 1:  # Halve it until the file at fault stands alone.
                     at_once = len(batch) // 2
                     continue
-                outcomes = _give_up(retrying, transactions, batch[0], error)
+                outcomes = _give_up(retrying, transactions, batch[0], _told(error, feed))
             for one, outcome in zip(batch, outcomes, strict=False):
                 _log(outcome)
                 yield one, outcome
             waiting = waiting[len(outcomes) :]
+        announcer.catch_up(session, findings[0].load.feed)
 
 
-def _give_up(
-    retrying: Retrying, transactions: Transactions, one: Findings, error: WarehouseError
-) -> list[Outcome]:
+def _told(error: WarehouseError, feed: Feed | None) -> str:
+    return f"The warehouse turned the rows down{feed.quoting(error)}" if feed else str(error)
+
+
+def _give_up(retrying: Retrying, transactions: Transactions, one: Findings, message: str) -> list[Outcome]:
     try:
         return retrying(
-            transactions.attempt, [Findings(one.load, "failed", "warehouse", str(error), job=one.job)]
+            transactions.attempt, [Findings(one.load, "failed", "warehouse", message, job=one.job)]
         )
     except WarehouseError as other:  # That statement holds no row, so its error may be logged.
         raise TransientError(f"Not even a failure can be recorded. {other}") from other

@@ -34,6 +34,12 @@ def deadline_seconds(loads: Sequence[Load], settings: Settings) -> int:
     return _BASE_SECONDS + sum(load.delivery.size for load in loads) // _SLOWEST_BYTES_A_SECOND
 
 
+def is_quick(place: Place, ticket: Ticket) -> bool:
+    """Only a first attempt takes the quick lane. An undo may read files of any size."""
+    load, lane = ticket.load, place.quick_lane
+    return bool(lane and not ticket.attempts and not load.undo and lane.takes(load.feed, load.delivery.size))
+
+
 def launch(place: Place, tickets: list[Ticket], feeds: Mapping[str, Feed], cap: int) -> bool:
     """Start one job, and say whether it started. Busy and other transient errors count as no attempt.
 
@@ -47,7 +53,10 @@ def launch(place: Place, tickets: list[Ticket], feeds: Mapping[str, Feed], cap: 
     }
     job, fault = None, None
     try:
-        job = place.launcher.launch(name, parameters, cap, deadline_seconds(loads, place.settings))
+        if place.quick_lane and all(is_quick(place, ticket) for ticket in tickets):
+            job = place.quick_lane.enqueue(loads[0].feed, name, parameters)
+        else:
+            job = place.launcher.launch(name, parameters, cap, deadline_seconds(loads, place.settings))
         log("job_launched", job=job.name, load_ids=ids)
     except PermanentError as error:
         fault = str(error)
@@ -69,17 +78,21 @@ def batches(tickets: list[Ticket], feeds: Mapping[str, Feed]) -> Iterator[list[T
         alone = ticket.load.id if ticket.attempts == MAX_ATTEMPTS - 1 else ""
         companies[alone, apart(feeds[ticket.load.feed])].append(ticket)
     for _, company in sorted(companies.items(), key=lambda entry: tuple(map(bool, entry[0]))):
-        yield from _filled(company)
+        yield from filled(company, limits.BATCH_BYTES)
 
 
-def _filled(tickets: list[Ticket]) -> Iterator[list[Ticket]]:
+def quick_batches(tickets: list[Ticket]) -> Iterator[list[Ticket]]:
+    """Each is of one feed, whose queue it joins."""
+    for feed in sorted({ticket.load.feed for ticket in tickets}):
+        yield from filled([ticket for ticket in tickets if ticket.load.feed == feed], limits.QUICK_BYTES)
+
+
+def filled(tickets: list[Ticket], most_bytes: int) -> Iterator[list[Ticket]]:
     """By bytes too, since no file commits until its whole job is staged."""
     batch: list[Ticket] = []
     size = 0
     for ticket in tickets:
-        if batch and (
-            len(batch) == limits.BATCH_LOADS or size + ticket.load.delivery.size > limits.BATCH_BYTES
-        ):
+        if batch and (len(batch) == limits.BATCH_LOADS or size + ticket.load.delivery.size > most_bytes):
             yield batch
             batch, size = [], 0
         batch.append(ticket)

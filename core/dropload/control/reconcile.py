@@ -35,13 +35,13 @@ class _Progress(Frozen):
     resume_at: str | None = ""  # None once it is finished.
 
 
-def reconcile(place: Place, deadline: float, *, force: bool = False) -> int:
-    """Once a day, write tickets for what was missed. Returns how many."""
+def reconcile(place: Place, deadline: float, *, force: bool = False, every: timedelta = EVERY) -> int:
+    """So often, write tickets for what was missed. Returns how many."""
     progress = None
     with suppress(ValidationError):  # A damaged one costs only a comparison from the start.
         progress = _Progress.model_validate_json(place.store.get(_KEY) or "")
     now = datetime.now(UTC)
-    if force or progress is None or (progress.resume_at is None and now - progress.began > EVERY):
+    if force or progress is None or (progress.resume_at is None and now - progress.began > every):
         progress = _Progress(began=now)
     if progress.resume_at is None:
         return 0

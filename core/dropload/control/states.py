@@ -49,7 +49,9 @@ def _may_be_mended(answer: Outcome) -> bool:
 def standings(place: Place, tickets: Iterable[Ticket], catalog: Catalog) -> list[Standing]:
     tickets = list(tickets)
     # Jobs first and `_loads` second, so that a job which commits in between isn't taken for dead.
-    running = {job for job in {ticket.job for ticket in tickets} if job and place.launcher.is_running(job)}
+    running = {
+        job for job in {ticket.job for ticket in tickets} if job and place.keeper_of(job).is_running(job)
+    }
     outcomes = outcomes_of(place.warehouse, (t.load.delivery for t in tickets if t.job not in running))
     unusable = cache(partial(why_unusable, place, catalog))
     found = []

@@ -4,15 +4,17 @@ import logging
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from dropload.commit.committer import commit
 from dropload.commit.findings import Findings
 from dropload.commit.questions import JobNeeded
-from dropload.control.dispatch import apart, batches, launch
+from dropload.control.dispatch import apart, batches, is_quick, launch, quick_batches
 from dropload.control.overdue import alert_overdue
-from dropload.control.reconcile import reconcile
+from dropload.control.probe import PROBE_EVERY, is_trigger_silent
+from dropload.control.reconcile import EVERY, reconcile
 from dropload.control.routing import route_held, routing_catalog
 from dropload.control.sets import alert_waiting, settle_sets
 from dropload.control.states import Standing, TicketState, standings
@@ -32,7 +34,8 @@ COMMIT_SECONDS = 30
 @dataclass(frozen=True)
 class Swept:
     tally: Counter[str]  # How many tickets met each fate. Empty if there are none.
-    closed: list[Load]
+    answered: list[Load]
+    closed: list[Load]  # Those of them whose events have gone out.
     blocked: list[Standing]
 
 
@@ -40,7 +43,9 @@ def full_sweep(place: Place) -> Counter[str]:
     """What the scheduler asks for."""
     start = time.monotonic()
     try:
-        found = reconcile(place, start + PASS_SECONDS / 4)
+        found = reconcile(
+            place, start + PASS_SECONDS / 4, every=PROBE_EVERY if is_trigger_silent(place) else EVERY
+        )
     except Exception as error:  # Open tickets mustn't wait for a bucket that can't be listed.
         found = 0
         log("sweep_fault", logging.ERROR, cause=explain(error))
@@ -66,7 +71,8 @@ def sweep_tickets(place: Place, deadline: float | None = None) -> Swept:
     launched = _launch_ready(
         place, those(TicketState.READY) + restoring, those(TicketState.RUNNING), catalog, deadline
     )
-    closed = tickets.close([ticket.load for ticket in those(TicketState.ANSWERED)] + recorded, deadline)
+    answered = [ticket.load for ticket in those(TicketState.ANSWERED)] + recorded
+    closed = close_announced(place, answered, deadline)
     if closed:
         log("tickets_closed", load_ids=[load.id for load in closed[:1_000]])
     if sum(load.delivery.size for load in closed) > MIB:
@@ -77,7 +83,7 @@ def sweep_tickets(place: Place, deadline: float | None = None) -> Swept:
     )
     tally.update(waiting=len(found) - tally.total(), blocked=held)
     tally.update(waiting=len(waiting_sets))
-    return Swept(+tally, closed, blocked)
+    return Swept(+tally, answered, closed, blocked)
 
 
 def _launch_ready(
@@ -85,18 +91,37 @@ def _launch_ready(
 ) -> int:
     """Returns how many tickets got a job. A feed with a transform gets at most half of the jobs."""
     feeds, cap, launched = catalog.feeds, place.settings.max_jobs, 0
-    jobs = Counter(feed for feed, _ in {(ticket.load.feed, ticket.job) for ticket in running})
-    try:
-        for batch in batches(ready, feeds):
+    jobs = Counter(feed for feed, job in {(t.load.feed, t.job) for t in running} if job and not job.is_quick)
+    with _until_refused():
+        for batch in quick_batches([ticket for ticket in ready if is_quick(place, ticket)]):
+            if time.monotonic() < deadline and launch(place, batch, feeds, cap):
+                launched += len(batch)
+    with _until_refused():
+        for batch in batches([ticket for ticket in ready if not is_quick(place, ticket)], feeds):
             own = apart(feeds[batch[0].load.feed])
             has_room = not own or jobs[own] < max(cap // 2, 1)
             if has_room and time.monotonic() < deadline and launch(place, batch, feeds, cap):
                 launched += len(batch)
                 jobs[own] += 1
+    return launched
+
+
+@contextmanager
+def _until_refused() -> Iterator[None]:
+    try:
+        yield
     except TransientError as error:
         if not isinstance(error, Busy):
             log("sweep_fault", logging.ERROR, cause=str(error))
-    return launched
+
+
+def close_announced(place: Place, loads: list[Load], deadline: float = float("inf")) -> list[Load]:
+    """Each load has an outcome. Its ticket stays open until that has been announced."""
+    if not loads:
+        return []
+    with place.warehouse.session() as session:
+        feeds = {feed for feed in {load.feed for load in loads} if place.announcer.catch_up(session, feed)}
+    return Tickets(place.store).close([load for load in loads if load.feed in feeds], deadline)
 
 
 def _record_jobless(
@@ -114,7 +139,9 @@ def _record_jobless(
         feed = catalog.feeds.get(name)
         try:
             findings = [_findings_without_a_job(place, ticket, feed) for ticket in group]
-            for one, _ in commit(place.warehouse, feed, findings, catalog=catalog, patience=COMMIT_SECONDS):
+            for one, _ in commit(
+                place.warehouse, feed, findings, place.announcer, catalog=catalog, patience=COMMIT_SECONDS
+            ):
                 recorded.append(one.load)
         except JobNeeded:
             restoring += (ticket.model_copy(update={"restores": True}) for ticket in group)

@@ -80,6 +80,8 @@ class Column(Section):
     """Take the value from the object's name: a regular expression with one group."""
     derived: StrictBool = False
     """The feed's transform fills this column."""
+    sensitive: StrictBool = False
+    """Keep its values out of messages, rejects and reports. The feed's rejects then keep no record."""
     description: Text | None = None
     """Shown in BigQuery."""
 
@@ -107,6 +109,8 @@ class Column(Section):
             raise ValueError("at: give the first and the last character, from 1, as in [1, 10]")
         if self.required and self.may_be_absent:
             raise ValueError("a required column can't be may_be_absent")
+        if self.sensitive and self.from_path:
+            raise ValueError("a value in a file's name can't be sensitive, since logs and events name files")
         if self.derived + (self.from_path is not None) + bool(self.other_names) > 1:
             raise ValueError("choose one of from, from_path and derived")
         return self

@@ -238,6 +238,15 @@ class Feed(Section):
         return [column for column in self.columns if column.in_file]
 
     @property
+    def sensitive_columns(self) -> set[str]:
+        return {column.name for column in self.columns if column.sensitive}
+
+    def quoting(self, error: BaseException) -> str:
+        """The end of a message. Another program's error may hold any value."""
+        hidden = ". Its own words are left out, since the feed has sensitive columns."
+        return hidden if self.sensitive_columns else f": {str(error)[:500]}"
+
+    @property
     def has_header(self) -> bool:
         return self.format != "fixed" if self.header is None else self.header
 

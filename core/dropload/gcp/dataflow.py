@@ -4,30 +4,19 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
-from urllib.parse import quote
 
 from google.api_core import exceptions
-from google.api_core.retry import Retry, if_exception_type
 from google.cloud import dataflow_v1beta3 as dataflow
-from requests import RequestException
 
 from dropload.errors import Busy, PermanentError, TransientError
-from dropload.gcp.clients import CLIENT_ERRORS, client_arguments
-from dropload.seams import DEADLINE, Job
+from dropload.gcp.clients import CLIENT_ERRORS, CONSOLE, PATIENCE, client_arguments, logs_link
+from dropload.gcp.job_slots import Slots
+from dropload.seams import DEADLINE, Job, Store
 from dropload.settings import Cloud
 
 _ENDED = {f"JOB_STATE_{state}" for state in ("DONE", "FAILED", "CANCELLED", "UPDATED", "DRAINED")}
 # The bare word won't do: a refusal that lasts may speak of a "quota project", or name a feed.
 _QUOTA = re.compile("jobs-per-project|too many running jobs|quota (error|exceeded)", re.IGNORECASE)
-
-# The client has no time-out and no retry of its own. A repeated launch meets its own name, and stops.
-_PATIENCE: dict[str, Any] = {
-    "timeout": 20,
-    "retry": Retry(
-        if_exception_type(exceptions.ServerError, RequestException), initial=0.5, maximum=5, timeout=20
-    ),
-}
 
 
 @contextmanager
@@ -42,8 +31,8 @@ def _translated() -> Iterator[None]:
 
 
 class DataflowLauncher:
-    def __init__(self, settings: Cloud) -> None:
-        self._settings = settings
+    def __init__(self, settings: Cloud, store: Store) -> None:
+        self._settings, self._store = settings, store
         self._place = {"project_id": settings.project, "location": settings.region}
         self._arguments = {"transport": "rest", **client_arguments(settings.dataflow_endpoint)}
 
@@ -56,47 +45,62 @@ class DataflowLauncher:
         return dataflow.JobsV1Beta3Client(**self._arguments)
 
     def launch(self, name: str, parameters: Mapping[str, str], cap: int, seconds: int) -> Job:
-        name = f"{self._settings.name}-{name}"
+        job = Job(name=f"{self._settings.name}-{name}")
         with _translated():
-            active = self._active()
-            if name in active:
-                return Job(name=name, id=active[name])
-            if len(active) >= cap:
+            listed = self._active()
+            slots = Slots(self._store, lambda held: held.name in listed or self.is_running(held))
+            active = {held.name: held.id for held in slots.held.values()} | listed
+            if active.get(job.name):
+                return Job(name=job.name, id=active[job.name])
+            if len(active.keys() - {job.name}) >= cap:
                 raise Busy(f"{len(active)} jobs are running.")
+        slot = slots.take(job, cap)
+        try:
+            job = Job(name=job.name, id=self._launched(self._request(job.name, parameters, seconds)))
+        except (Busy, PermanentError):  # After any other error, the job may exist.
+            slots.give_back(slot)
+            raise
+        if job.id:
+            slots.confirm(slot, job)
+        return job
+
+    def _launched(self, request: dataflow.LaunchFlexTemplateRequest) -> str:
+        """The job's id, if it is known. A repeated launch meets its own name, and stops."""
+        with _translated():
             try:
-                reply = self._templates.launch_flex_template(
-                    self._request(name, parameters, seconds), **_PATIENCE
-                )
+                return str(self._templates.launch_flex_template(request, **PATIENCE).job.id)
             except exceptions.Conflict:
-                return Job(name=name, id=self._active().get(name, ""))
+                return self._active().get(request.launch_parameter.job_name, "")
             except (exceptions.BadRequest, exceptions.Forbidden, exceptions.NotFound) as error:
                 if _QUOTA.search(str(error)):
                     raise
                 raise PermanentError(f"Dataflow refused the launch: {error}") from error
-        return Job(name=name, id=reply.job.id)
 
     def is_running(self, job: Job) -> bool:
         with _translated():
             if not job.id:
-                return job.name in self._active()
+                return job.name in self._active() or self._holds_a_slot(job)
             try:
-                found = self._jobs.get_job({**self._place, "job_id": job.id}, **_PATIENCE)
+                found = self._jobs.get_job({**self._place, "job_id": job.id}, **PATIENCE)
             except exceptions.NotFound:
                 return False
         return getattr(found.current_state, "name", None) not in _ENDED
 
+    def _holds_a_slot(self, job: Job) -> bool:
+        slots = Slots(self._store, lambda held: held.name == job.name and self.is_running(held))
+        return any(held.name == job.name for held in slots.held.values())
+
     def link(self, job: Job) -> str:
-        console, project = "https://console.cloud.google.com", self._settings.project
+        settings = self._settings
         if job.id:
-            return f"{console}/dataflow/jobs/{self._settings.region}/{job.id}?project={project}"
-        query = quote(f'resource.labels.job_name="{job.name}"')
-        return f"{console}/logs/query;query={query};duration=P30D?project={project}"
+            return f"{CONSOLE}/dataflow/jobs/{settings.region}/{job.id}?project={settings.project}"
+        return logs_link(f'resource.labels.job_name="{job.name}"', settings.project)
 
     def _active(self) -> dict[str, str]:
-        """This deployment's active jobs: their ids, by name."""
+        """This deployment's active jobs, but for the queued ones: their ids, by name."""
         request = {**self._place, "filter": dataflow.ListJobsRequest.Filter.ACTIVE}
         ours = re.compile(rf"{self._settings.name}-[0-9a-f]{{24}}(-[0-9]+)+")
-        return {j.name: j.id for j in self._jobs.list_jobs(request, **_PATIENCE) if ours.fullmatch(j.name)}
+        return {j.name: j.id for j in self._jobs.list_jobs(request, **PATIENCE) if ours.fullmatch(j.name)}
 
     def _request(
         self, name: str, parameters: Mapping[str, str], seconds: int

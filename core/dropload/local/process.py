@@ -1,23 +1,28 @@
 """Runs the template in a process of its own. A job is active while it holds the lock on its file."""
 
 import fcntl
+import json
 import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from dropload.errors import Busy, TransientError
 from dropload.local.locks import is_locked, locked
+from dropload.local.warm import WarmProcess
 from dropload.seams import DEADLINE, Job
 
 
 class ProcessLauncher:
-    def __init__(self, home: Path, feeds_folder: Path) -> None:
+    def __init__(self, home: Path, feeds_folder: Path, warm: bool = False) -> None:
         self._feeds_folder = feeds_folder
+        start_warm = partial(self._spawn, ["dropload_pipeline.warm", str(home)], subprocess.DEVNULL)
+        self._warm = WarmProcess(start_warm) if warm else None
         self._lock = home / "locks" / "launcher"
         self._active, self._logs = home / "jobs" / "active", home / "jobs" / "logs"
 
@@ -30,8 +35,7 @@ class ProcessLauncher:
                     return job
                 if len(active) >= cap:
                     raise Busy(f"{len(active)} jobs are running.")
-                with self._claim(job) as claim:
-                    self._start(job, {**parameters, "experiments": f"{DEADLINE}={seconds}"}, claim)
+                self._start(job, {**parameters, "experiments": f"{DEADLINE}={seconds}"})
         except OSError as error:
             raise TransientError(f"Can't start a job: {error}.") from error
         return job
@@ -61,23 +65,33 @@ class ProcessLauncher:
         return {path.name for path in self._active.iterdir()}
 
     def _claim(self, job: Job) -> BinaryIO:
-        file = (self._active / job.name).open("wb")
+        file = (self._active / job.name).open("w+b")
         fcntl.flock(file, fcntl.LOCK_EX)
         return file
 
-    def _start(self, job: Job, parameters: Mapping[str, str], claim: BinaryIO) -> None:
+    def _start(self, job: Job, parameters: Mapping[str, str]) -> None:
         self._logs.mkdir(exist_ok=True)
-        arguments = [
-            f"--{key}={value}".encode() for key, value in {**parameters, "job_name": job.name}.items()
-        ]
-        with (self._logs / f"{job.name}.log").open("ab") as log:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-X", "utf8", "-m", "dropload_pipeline", *arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[claim.fileno()],
-                env={**os.environ, "DROPLOAD_FEEDS": str(self._feeds_folder.resolve())},
-                start_new_session=True,  # Ctrl-C on the function leaves its jobs to finish.
-            )
+        arguments = [f"--{key}={value}" for key, value in {**parameters, "job_name": job.name}.items()]
+        with ExitStack() as files:
+            claim = files.enter_context(self._claim(job))
+            log = files.enter_context((self._logs / f"{job.name}.log").open("ab"))
+            start_cold = partial(self._spawn, ["dropload_pipeline", *arguments], log.fileno(), claim.fileno())
+            if self._warm:
+                claim.write(json.dumps(arguments).encode())
+                claim.flush()
+                self._warm.hand_over([claim.fileno(), log.fileno()], start_cold, files.pop_all())
+            else:
+                start_cold()
+
+    def _spawn(self, command: Sequence[str], log: int, held: int) -> int:
+        """Returns the process's id. It keeps `held` open as its standard input."""
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-X", "utf8", "-m", *(argument.encode() for argument in command)],
+            stdin=held,
+            stdout=log,
+            stderr=log,
+            env={**os.environ, "DROPLOAD_FEEDS": str(self._feeds_folder.resolve())},
+            start_new_session=True,  # Ctrl-C on the function leaves its jobs to finish.
+        )
         threading.Thread(target=process.wait, daemon=True).start()
+        return process.pid

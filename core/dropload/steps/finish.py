@@ -38,7 +38,12 @@ def finish_loads(staged: Sequence[StagedLoad], place: Place, job: str | None) ->
             waiting[id(found)] = found
     try:
         for findings, outcome in commit(
-            place.warehouse, files.feed, list(waiting.values()), catalog=_catalog(place), files=files
+            place.warehouse,
+            files.feed,
+            list(waiting.values()),
+            place.announcer,
+            catalog=_catalog(place),
+            files=files,
         ):
             results.append(outcome)
             del waiting[id(findings)]

@@ -15,7 +15,7 @@ from dropload.checking.notation import declared, settle
 from dropload.checking.parsed import Notation
 from dropload.checking.records import Records
 from dropload.checking.rows import evidence_in
-from dropload.errors import LoadError
+from dropload.errors import LoadError, Refusal
 from dropload.feeds import Feed
 from dropload.formats.layout import Cut, Layout
 from dropload.formats.members import Member, members_of
@@ -72,7 +72,7 @@ def plan_load(load: Load, feed: Feed, store: Store, chunk_bytes: int) -> tuple[P
             with store.open(stored) as stream:
                 for member, content in _located_members(stored, stream, plan):
                     with (
-                        _locating(member, load),
+                        _locating(member, plan),
                         reader_for(member.name, feed).rows_in(content, feed) as rows,
                     ):
                         work += _plan_member(plan, member, rows, store, chunk_bytes)
@@ -87,16 +87,18 @@ def plan_load(load: Load, feed: Feed, store: Store, chunk_bytes: int) -> tuple[P
 
 
 def _located_members(stored: StoredObject, stream: RawIOBase, plan: Plan) -> Iterator[tuple[Member, Content]]:
-    with _locating(Member(stored), plan.load):
+    with _locating(Member(stored), plan):
         yield from members_of(stored, stream, plan.feed)
 
 
 @contextmanager
-def _locating(member: Member, load: Load) -> Iterator[None]:
+def _locating(member: Member, plan: Plan) -> Iterator[None]:
     try:
         yield
     except LoadError as error:
-        raise located(error, member, load) from None
+        if error.reason == "damaged" and plan.feed.sensitive_columns:
+            error = Refusal(error.reason, f"The file is damaged{plan.feed.quoting(error)}")
+        raise located(error, member, plan.load) from None
 
 
 def _plan_member(plan: Plan, member: Member, content: Content, store: Store, chunk_bytes: int) -> list[Work]:

@@ -72,7 +72,7 @@ def race(deployment, kind, name):
     def run(_):
         warehouse = kind(place.settings)
         warehouse.start = None if started.is_set() else start
-        return list(commit(warehouse, feed, [findings]))
+        return list(commit(warehouse, feed, [findings], deployment.place.announcer))
 
     with ThreadPoolExecutor(4) as racers:
         list(racers.map(run, range(4)))

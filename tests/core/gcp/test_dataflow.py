@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -12,7 +13,7 @@ from dropload.limits import PARAMETER_BYTES
 from dropload.loads import Outcome
 from dropload.tables import LOADS
 from dropload_function.arrival import receive
-from tests.cloud.dataflow import LAUNCH, OVER_QUOTA
+from tests.cloud.dataflow import LAUNCH, OVER_QUOTA, StubJob
 from tests.cloud.loopback import Reply
 from tests.support import columns
 
@@ -73,8 +74,8 @@ def test_job_names_are_valid_and_distinct(deployment):
 def test_launch_that_meets_a_409_or_a_503_makes_one_job(deployment, status, launched):
     fault = deployment.dataflow.fail(LAUNCH, Reply.error(status), after_serving=launched)
     arrive(deployment)
-    [job] = deployment.dataflow.jobs
-    assert (fault.left, attempts(deployment)) == (0, [(1, job.id)])
+    assert (fault.left, len(deployment.dataflow.jobs)) == (0, 1)
+    assert sweep_tickets(deployment.place).tally == {"running": 1}
 
 
 @pytest.mark.parametrize(
@@ -100,11 +101,21 @@ def test_launch_that_is_always_denied_ends_as_failed_with_dataflows_words(deploy
 
 def test_another_deployments_jobs_dont_count_against_the_cap(deploy):
     deployment = queueing(deploy(max_jobs=1))
+    theirs = {"jobName": f"{deployment.settings.name}-test-{'0' * 24}-1"}
+    deployment.dataflow.jobs.append(StubJob("theirs", theirs, "JOB_STATE_RUNNING"))
     arrive(deployment, "t/a.csv")
-    deployment.dataflow.jobs[0].launch["jobName"] = f"{deployment.settings.name}-test-{'0' * 24}-1"
-    arrive(deployment, "t/b.csv")
-    arrive(deployment, "t/c.csv")
     assert len(deployment.dataflow.jobs) == 2
+
+
+def test_queued_jobs_count_against_the_cap_even_in_a_burst_and_an_ended_one_makes_room(deploy):
+    deployment = queueing(deploy(max_jobs=4))
+    with ThreadPoolExecutor(8) as functions:
+        list(functions.map(partial(arrive, deployment), (f"t/{n}.csv" for n in range(8))))
+    assert len(deployment.dataflow.jobs) == 3  # One slot is kept for the sweep.
+    deployment.dataflow.jobs[0].state = "JOB_STATE_DONE"
+    for name in "t/a.csv", "t/b.csv":
+        arrive(deployment, name)
+    assert (len(deployment.dataflow.jobs), len(deployment.dataflow.active())) == (4, 3)
 
 
 def pretend_to_finish(deployment):

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dropload.arrays import Mask, Numbers, map_distinct, to_mask
-from dropload.checking.records import Records, rejects_table
+from dropload.checking.records import Records, complaints, rejects_table
 from dropload.errors import Refusal
 from dropload.feeds import Column, Feed
 from dropload.feeds.base import NUMBERS, TIMES
@@ -28,14 +28,14 @@ from dropload.formats.stream import Content, Text
 from dropload.wording import listing
 
 _AS_WRITTEN = {"delimiter": ",", "quote": "", "escape": "\\", "encoding": "utf-8"}
-_DIGITS_LOST = "' has lost digits, since a workbook's numbers hold 15. Have the cells saved as text."
+_DIGITS_LOST = "has lost digits, since a workbook's numbers hold 15. Have the cells saved as text"
 _MAY_BE_A_SHARE = (
-    "' may be shown as a percentage, since a workbook keeps 5% as 0.05. Set percent: fraction if it is, "
-    "and else leave percent out."
+    "may be shown as a percentage, since a workbook keeps 5% as 0.05. Set percent: fraction if it is, "
+    "and else leave percent out"
 )
 _MERGED_NUMBER = (
-    "' is merged with a number above it. If that is an amount and counts once, make the column numeric. "
-    "If it is a label, have the cells unmerged."
+    "is merged with a number above it. If that is an amount and counts once, make the column numeric. "
+    "If it is a label, have the cells unmerged"
 )
 
 
@@ -136,7 +136,7 @@ def _typed(records: Records, feed: Feed) -> Records:
         for reason, faulty, complaint in _faults(marked, columns[name], column, is_merged):
             if len(rows := np.flatnonzero(faulty & good)):
                 good[rows] = False
-                message = pc.binary_join_element_wise("'", columns[name].take(rows), complaint, "")
+                message = complaints(columns[name].take(rows), column, complaint)
                 rejects.append(rejects_table(records.lines[rows], name, reason, message, raw(rows)))
     return replace(records, columns=columns, raw=raw, rejects=rejects, native=native).only(good)
 
@@ -146,7 +146,7 @@ def _faults(
 ) -> Iterator[tuple[str, Mask, str]]:
     is_null = to_mask(pc.is_in(text, pa.array(column.null_values, pa.string())))
     advice = "Have the cell mended, and the workbook saved by a spreadsheet program"
-    yield "error_cell", to_mask(pc.ends_with(marked, ERROR)) & ~is_null, f"' is no value. {advice}."
+    yield "error_cell", to_mask(pc.ends_with(marked, ERROR)) & ~is_null, f"is no value. {advice}"
     if column.type != "float64" and (numbers := to_mask(pc.ends_with(marked, NUMBER))).any():
         yield "digits_lost", numbers & to_mask(pc.match_substring(text, "e+")), _DIGITS_LOST
     if column.percent == "number":
@@ -154,7 +154,7 @@ def _faults(
     if is_merged.any():
         headers = {fold(name) for name in (column.name, *column.other_names)}
         is_header = to_mask(map_distinct(text, lambda cell: fold(cell) in headers, pa.bool_()))
-        yield "merged_cell", is_merged & is_header, "' is merged with the header. Have that put in one row."
+        yield "merged_cell", is_merged & is_header, "is merged with the header. Have that put in one row"
         yield "merged_cell", is_merged & to_mask(pc.equal(text, "")), _MERGED_NUMBER
 
 

@@ -1,0 +1,45 @@
+"""What a task in the quick lane loads: its own files, and the others of its feed that wait in the queue.
+
+So a burst takes a few commits, and the tasks that follow find nothing left. A file goes along with another's
+task only once. If that job fails, each file's own task tries it alone.
+"""
+
+from dropload import limits
+from dropload.batch import Batch
+from dropload.control.dispatch import filled
+from dropload.control.tickets import Ticket, Tickets
+from dropload.loads import Load, LoadKind, staging_folder
+from dropload.parallel import in_parallel
+from dropload.seams import Store
+
+_DONE = b"done"
+
+
+def _mark(load: Load) -> str:
+    return f"{staging_folder(load.id)}quick"
+
+
+def quick_work(own: Batch, store: Store) -> list[Load]:
+    tickets = Tickets(store)
+    marks = dict(zip(own.loads, in_parallel(store.get, map(_mark, own.loads)), strict=True))
+    loads = [load for load, mark in marks.items() if mark != _DONE and not tickets.is_closed(load.id)]
+    # A replay may come with another version of the feed.
+    if not loads or any(marks.values()) or any(load.kind != LoadKind.FIRST for load in loads):
+        return loads
+    waiting = [t for t in tickets.open.all(most=2 * limits.BATCH_LOADS) if _may_go_along(t, own)]
+    tried = in_parallel(store.get, (_mark(ticket.load) for ticket in waiting))
+    untried = [ticket for ticket, mark in zip(waiting, tried, strict=True) if mark is None]
+    chosen = [
+        t.load for t in next(filled([*(Ticket(load=load) for load in loads), *untried], limits.QUICK_BYTES))
+    ]
+    list(in_parallel(lambda load: store.put(_mark(load), b"begun"), chosen))
+    return chosen
+
+
+def _may_go_along(ticket: Ticket, own: Batch) -> bool:
+    load, is_queued = ticket.load, ticket.job is not None and ticket.job.is_quick
+    return is_queued and load.feed in own.feeds and load.kind == LoadKind.FIRST and load not in own.loads
+
+
+def mark_done(loads: list[Load], store: Store) -> None:
+    list(in_parallel(lambda load: store.put(_mark(load), _DONE), loads))

@@ -1,0 +1,79 @@
+"""Keeps a deployment's Dataflow jobs within their cap. Dataflow's own list lacks the queued ones.
+
+Each job holds a numbered slot. A slot passes on by turns, and only one launch can create a turn's record.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from pydantic import ValidationError
+
+from dropload.errors import Busy
+from dropload.loads import Frozen
+from dropload.seams import Job, Store
+
+_FOLDER = "sweep/slots/"
+_TURNS_KEPT = 5  # So that a slow launch can't take a turn that is long past.
+_LAUNCH_TIME = timedelta(minutes=5)
+
+
+class _Holder(Frozen):
+    version: Literal[1] = 1
+    job: Job  # Without an id, until its launch has answered.
+    since: datetime
+
+
+@dataclass(frozen=True)
+class Slot:
+    number: int
+    turn: int
+
+    @property
+    def key(self) -> str:
+        return f"{_FOLDER}{self.number}/{self.turn}"
+
+
+class Slots:
+    """As they were when this was made."""
+
+    def __init__(self, store: Store, is_running: Callable[[Job], bool]) -> None:
+        self._store = store
+        self._turns: dict[int, int] = {}
+        for key in store.keys(_FOLDER):
+            number, turn = map(int, key.removeprefix(_FOLDER).split("/"))
+            self._turns[number] = max(turn, self._turns.get(number, 0))
+        self.held: dict[Slot, Job] = {}
+        for slot in (Slot(number, turn) for number, turn in self._turns.items()):
+            with suppress(ValidationError):
+                holder = _Holder.model_validate_json(store.get(slot.key) or "")
+                if (
+                    is_running(holder.job)
+                    if holder.job.id
+                    else datetime.now(UTC) - holder.since < _LAUNCH_TIME
+                ):
+                    self.held[slot] = holder.job
+
+    def take(self, job: Job, cap: int) -> Slot:
+        """The one that the job has already, or a free one."""
+        for slot, holder in self.held.items():
+            if holder.name == job.name:
+                return slot
+        for number in sorted(set(range(cap)) - {slot.number for slot in self.held}):
+            slot = Slot(number, self._turns.get(number, 0) + 1)
+            if self._store.create(slot.key, _record(job)):
+                self._store.delete(Slot(number, slot.turn - _TURNS_KEPT).key)
+                return slot
+        raise Busy(f"{cap} jobs are running.")
+
+    def confirm(self, slot: Slot, job: Job) -> None:
+        self._store.put(slot.key, _record(job))
+
+    def give_back(self, slot: Slot) -> None:
+        self._store.delete(slot.key)
+
+
+def _record(job: Job) -> bytes:
+    return _Holder(job=job, since=datetime.now(UTC)).model_dump_json().encode()
