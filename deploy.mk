@@ -4,18 +4,21 @@ TERRAFORM ?= terraform
 # Not ?=, since some shells export NAME and IMAGE for their own ends.
 NAME = dropload
 IMAGE =
-DEPLOYMENT = --terraform "$(TERRAFORM)" --project "$(PROJECT)" --region "$(REGION)" --name "$(NAME)"
+FEEDS =
+VARS =
+DEPLOYMENT = --terraform "$(TERRAFORM)" --project "$(PROJECT)" --region "$(REGION)" --name "$(NAME)" \
+	--feeds "$(FEEDS)" --vars "$(VARS)"
 
 .PHONY: deploy destroy smoke test-infra
 
-deploy: install ## Deploy to Google Cloud: PROJECT=id REGION=region [NAME=dropload] [IMAGE=built-image]
-	$(BIN)/python terraform/scripts/deployment.py deploy $(DEPLOYMENT) --image "$(IMAGE)"
+deploy: install ## Deploy to Google Cloud: PROJECT=id REGION=region [NAME=dropload] [FEEDS=dir] [VARS=file] [IMAGE=image]
+	$(BIN)/python -m terraform.scripts.deployment deploy $(DEPLOYMENT) --image "$(IMAGE)"
 
 destroy: install ## Delete a deployment with its files and tables: PROJECT=id REGION=region [NAME=dropload]
-	$(BIN)/python terraform/scripts/deployment.py destroy $(DEPLOYMENT)
+	$(BIN)/python -m terraform.scripts.deployment destroy $(DEPLOYMENT)
 
-smoke: install ## Load a sample through the deployment in deployment.json, check it and undo it
-	$(BIN)/python terraform/scripts/smoke.py $(BIN)/dropload deployment.json
+smoke: install ## Prove the deployment in deployment.json, from its trigger to its events
+	$(BIN)/python -m terraform.scripts.smoke deployment.json
 
 # A data folder of its own keeps the tests away from a deployment's backend.
 test-infra: export TF_DATA_DIR = .terraform/tests

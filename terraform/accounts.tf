@@ -1,14 +1,14 @@
 # The accounts, and the roles that exist only on a project. Other grants sit beside their resource.
 
 resource "google_service_account" "this" {
-  for_each = {
+  for_each = merge(var.quick_mb > 0 ? { tasks = "Calls the quick lane" } : {}, {
     build     = "Builds the image and the functions"
     function  = "Handles an upload's event"
     scheduler = "Calls the sweep"
     sweep     = "Relaunches jobs and finds missed files"
     trigger   = "Delivers an upload's event"
-    worker    = "Runs the Dataflow jobs"
-  }
+    worker    = "Runs the jobs"
+  })
 
   project      = var.project
   account_id   = "${var.name}-${each.key}"
@@ -32,7 +32,6 @@ resource "google_project_iam_member" "account" {
     "sweep roles/dataflow.developer",
     "trigger roles/eventarc.eventReceiver",
     "worker roles/bigquery.jobUser",
-    "worker roles/dataflow.worker",
   ])
 
   project = var.project
@@ -40,8 +39,39 @@ resource "google_project_iam_member" "account" {
   role    = split(" ", each.key)[1]
 }
 
+# roles/dataflow.worker can read and add objects in every bucket of the project. The worker gets the rest of it.
+data "google_iam_role" "dataflow_worker" {
+  name       = "roles/dataflow.worker"
+  depends_on = [google_project_service.api]
+}
+
+data "google_iam_testable_permissions" "not_for_custom_roles" {
+  full_resource_name   = "//cloudresourcemanager.googleapis.com/projects/${var.project}"
+  custom_support_level = "NOT_SUPPORTED"
+  stages               = ["ALPHA", "BETA", "GA"]
+  depends_on           = [google_project_service.api]
+}
+
+resource "google_project_iam_custom_role" "worker" {
+  project     = var.project
+  role_id     = "${local.dataset}_worker_${google_bigquery_dataset.main.creation_time}"
+  title       = "${var.name}: Dataflow worker"
+  description = "Dataflow Worker, without its access to Cloud Storage."
+  permissions = setsubtract(
+    [for permission in data.google_iam_role.dataflow_worker.included_permissions : permission if !startswith(permission, "storage.")],
+    data.google_iam_testable_permissions.not_for_custom_roles.permissions[*].name,
+  )
+}
+
+resource "google_project_iam_member" "worker" {
+  project = var.project
+  role    = google_project_iam_custom_role.worker.name
+  member  = local.account.worker
+}
+
 # Another deployment in the project may give these members the same roles. A condition that always
 # holds makes each binding this deployment's own, so that destroying one leaves the other working.
+# `make destroy` keeps the two agents' grants, on which triggers that were made later may rely.
 resource "google_project_iam_member" "shared" {
   for_each = merge(
     {

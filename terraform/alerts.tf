@@ -4,18 +4,20 @@ locals {
 
   job_logs      = "(resource.type=\"dataflow_step\" AND resource.labels.job_name=~\"^${local.job_name_pattern}$\")"
   function_logs = "(resource.type=\"cloud_run_revision\" AND resource.labels.service_name=(\"${var.name}-file\" OR \"${var.name}-sweep\"))"
+  quick_logs    = "(resource.type=\"cloud_run_revision\" AND resource.labels.service_name=\"${var.name}-quick\")"
+  commit_logs   = "(${local.job_logs} OR ${local.function_logs} OR ${local.quick_logs})"
 
   # A heading is one of docs/operations.md.
   log_alerts = {
     file_refused = {
       heading = "File refused"
       meaning = "A file was at fault, and none of its rows were loaded."
-      filter  = "(${local.job_logs} OR ${local.function_logs}) AND jsonPayload.message=~\"^load_refused \""
+      filter  = "${local.commit_logs} AND jsonPayload.message=~\"^load_refused \""
     }
     load_failed = {
       heading = "Load failed"
       meaning = "dropload gave up on a file."
-      filter  = "(${local.job_logs} OR ${local.function_logs}) AND jsonPayload.message=~\"^load_failed \""
+      filter  = "${local.commit_logs} AND jsonPayload.message=~\"^load_failed \""
     }
     feed_overdue = {
       heading = "Feed overdue"
@@ -34,6 +36,12 @@ locals {
       meaning = "A file arrived that no single feed matches."
       filter  = "${local.function_logs} AND jsonPayload.message=~\"^file_unmatched \""
     }
+    trigger_silent = {
+      heading = "Trigger silent"
+      meaning = "Uploads no longer reach the function."
+      filter  = "${local.function_logs} AND jsonPayload.message=~\"^trigger_silent \""
+      quiet   = "21600s"
+    }
     # The is_failed metric may miss a job whose launcher died.
     job_errors = {
       heading = "Job failed"
@@ -46,7 +54,7 @@ locals {
       # In a burst Cloud Run turns events away for want of an instance, and they come again.
       filter = join(" AND ", [
         local.function_logs,
-        "(httpRequest.status>=500 OR jsonPayload.message=~\"^(sweep_fault|launch_refused|event_fault)( |$)\")",
+        "(httpRequest.status>=500 OR jsonPayload.message=~\"^(sweep_fault|launch_refused|event_fault|announce_fault)( |$)\")",
         "NOT textPayload:\"no available instance\"",
       ])
     }
@@ -139,4 +147,34 @@ resource "google_monitoring_alert_policy" "job_failed" {
   }
 
   depends_on = [google_project_service.api]
+}
+
+# The sweep raises most other alerts. An absence condition would miss one that has never run.
+resource "google_monitoring_alert_policy" "sweep_silent" {
+  project               = var.project
+  display_name          = "${var.name}: Sweep silent"
+  combiner              = "OR"
+  notification_channels = local.channels
+  user_labels           = local.labels
+
+  conditions {
+    display_name = "No sweep has succeeded for half an hour."
+
+    condition_prometheus_query_language {
+      query                     = <<-PROMQL
+        (sum(increase(run_googleapis_com:request_count{monitored_resource="cloud_run_revision",
+          service_name="${var.name}-sweep", response_code_class="2xx"}[15m])) or vector(0)) == 0
+      PROMQL
+      duration                  = "900s"
+      evaluation_interval       = "300s"
+      disable_metric_validation = true # A new project has no such metric yet.
+    }
+  }
+
+  documentation {
+    mime_type = "text/markdown"
+    content   = "Nothing relaunches dead jobs or notices overdue feeds. See \"Sweep silent\" in docs/operations.md."
+  }
+
+  depends_on = [google_cloud_scheduler_job.sweep]
 }

@@ -1,6 +1,11 @@
 locals {
   dataset           = replace(var.name, "-", "_")
   bigquery_location = coalesce(var.bigquery_location, var.region)
+
+  readable_tables = merge(
+    { for name in keys(local.tables) : name => google_bigquery_table.this[name].table_id if name == "_loads" || !startswith(name, "_") },
+    { _deliveries = google_bigquery_table.deliveries.table_id },
+  )
 }
 
 resource "google_bigquery_dataset" "main" {
@@ -103,12 +108,27 @@ resource "google_bigquery_dataset_iam_member" "write" {
   member     = each.value
 }
 
-resource "google_bigquery_dataset_iam_member" "read" {
+# Table by table, since _rejects holds records whole, with the columns that a feed leaves out.
+resource "google_bigquery_table_iam_member" "read" {
+  for_each = {
+    for grant in setproduct(keys(local.readable_tables), var.readers) :
+    join(" ", grant) => { table = local.readable_tables[grant[0]], member = grant[1] }
+  }
+
+  project    = var.project
+  dataset_id = google_bigquery_dataset.main.dataset_id
+  table_id   = each.value.table
+  role       = "roles/bigquery.dataViewer"
+  member     = each.value.member
+}
+
+# This shows the tables' names and columns, and no row.
+resource "google_bigquery_dataset_iam_member" "browse" {
   for_each = var.readers
 
   project    = var.project
   dataset_id = google_bigquery_dataset.main.dataset_id
-  role       = "roles/bigquery.dataViewer"
+  role       = "roles/bigquery.metadataViewer"
   member     = each.key
 }
 

@@ -13,6 +13,11 @@ output "dataset" {
   value       = "${var.project}.${google_bigquery_dataset.main.dataset_id}"
 }
 
+output "topic" {
+  description = "Where each outcome is announced."
+  value       = local.settings.DROPLOAD_TOPIC
+}
+
 output "accounts" {
   description = "Each service account's address, by its part."
   value       = { for key, account in google_service_account.this : key => account.email }

@@ -1,11 +1,11 @@
 locals {
   repository_root = "${path.module}/.."
   labels          = { dropload = var.name }
-  member_pattern  = "^(user|group|serviceAccount|domain):.+"
+  member_pattern  = "^(user|group|serviceAccount|domain):.+|^principal(Set)?://.+"
 }
 
 resource "google_project_service" "api" {
-  for_each = toset([
+  for_each = toset(concat(var.quick_mb > 0 ? ["cloudtasks"] : [], [
     "artifactregistry",
     "bigquery",
     "cloudbuild",
@@ -22,7 +22,7 @@ resource "google_project_service" "api" {
     "run",
     "storage",
     "workloadidentity",
-  ])
+  ]))
 
   project            = var.project
   service            = "${each.key}.googleapis.com"
@@ -52,6 +52,7 @@ resource "terraform_data" "foundation" {
     google_project_iam_member.account,
     google_project_iam_member.function_sources,
     google_project_iam_member.shared,
+    google_project_iam_member.worker,
     google_storage_bucket_iam_member.work_prefixes,
   ]
 }

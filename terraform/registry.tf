@@ -22,6 +22,16 @@ resource "google_artifact_registry_repository" "images" {
     }
   }
 
+  # `make deploy` moves this tag to the image in use, which may be an old one.
+  cleanup_policies {
+    id     = "keep-the-deployed"
+    action = "KEEP"
+    condition {
+      tag_state    = "TAGGED"
+      tag_prefixes = ["latest"]
+    }
+  }
+
   depends_on = [google_project_service.api]
 }
 

@@ -34,13 +34,16 @@ resource "google_storage_bucket" "landing" {
   depends_on = [google_project_service.api]
 }
 
-# Overwriting a file takes the right to delete it, so objectCreator would not do.
-resource "google_storage_bucket_iam_member" "landing_upload" {
-  for_each = setunion(var.uploaders, var.operators)
-
+# The sweep uploads one empty object now and then, to learn whether events still come.
+resource "google_storage_bucket_iam_member" "landing_probe" {
   bucket = google_storage_bucket.landing.name
   role   = "roles/storage.objectUser"
-  member = each.key
+  member = local.account.sweep
+
+  condition {
+    title      = "The probe"
+    expression = "resource.name == \"projects/_/buckets/${google_storage_bucket.landing.name}/objects/.dropload-probe\""
+  }
 }
 
 resource "google_storage_bucket_iam_member" "landing_read" {
@@ -86,7 +89,7 @@ locals {
       for key, member in local.launchers : "${key} writes" => {
         member   = member
         role     = "roles/storage.objectUser"
-        prefixes = ["since/", "staging/", "sweep/", "tickets/", "tmp/", "unmatched/"]
+        prefixes = ["events/", "since/", "staging/", "sweep/", "tickets/", "tmp/", "unmatched/"]
       }
     },
     {
@@ -97,8 +100,11 @@ locals {
       }
     },
     {
-      "worker writes" = { member = local.account.worker, role = "roles/storage.objectUser", prefixes = ["staging/", "tmp/"] }
+      "worker writes" = { member = local.account.worker, role = "roles/storage.objectUser", prefixes = ["events/", "staging/", "tmp/"] }
       "build reads"   = { member = local.account.build, role = "roles/storage.objectViewer", prefixes = ["build/", "function/"] }
+    },
+    var.quick_mb == 0 ? {} : {
+      "worker finds waiting files" = { member = local.account.worker, role = "roles/storage.objectViewer", prefixes = ["tickets/"] }
     },
   )
   work_users = merge(local.launchers, { worker = local.account.worker })

@@ -1,8 +1,8 @@
 locals {
   spec_name = "template/spec.json"
 
-  # One variable for each required field of dropload.settings.Cloud.
-  settings = tomap({
+  # One variable for each field of dropload.settings.Cloud.
+  settings = tomap(merge(local.quick_settings, {
     DROPLOAD_NAME              = var.name
     DROPLOAD_PROJECT           = var.project
     DROPLOAD_REGION            = var.region
@@ -18,7 +18,8 @@ locals {
     DROPLOAD_MACHINE_TYPE      = var.machine_type
     DROPLOAD_MAX_WORKERS       = tostring(var.max_workers)
     DROPLOAD_MAX_JOBS          = tostring(var.max_jobs)
-  })
+    DROPLOAD_TOPIC             = "projects/${var.project}/topics/${google_pubsub_topic.loads.name}"
+  }))
 }
 
 resource "google_storage_bucket_object" "spec" {

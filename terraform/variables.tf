@@ -48,19 +48,24 @@ variable "image" {
 }
 
 variable "uploaders" {
-  description = "IAM members who may read, add, overwrite and delete files in the landing bucket."
-  type        = set(string)
-  default     = []
+  description = "By folder of the landing bucket: the IAM members who may read, add and delete files in it. \"*\" is the whole bucket."
+  type        = map(set(string))
+  default     = {}
   nullable    = false
 
   validation {
-    condition     = alltrue([for member in var.uploaders : can(regex(local.member_pattern, member))])
+    condition     = alltrue([for member in flatten([for members in var.uploaders : tolist(members)]) : can(regex(local.member_pattern, member))])
     error_message = "Write each like user:ana@example.com, group:… or serviceAccount:…. Public access is refused."
+  }
+
+  validation {
+    condition     = alltrue([for folder in keys(var.uploaders) : can(regex("^\\*$|^[^/*?#]+(/[^/*?#]+){0,14}/?$", folder))])
+    error_message = "Name each folder like partner-a/ or shops/north/, without wildcards. For the whole bucket, write \"*\"."
   }
 }
 
 variable "readers" {
-  description = "IAM members who may query the tables, including _rejects."
+  description = "IAM members who may query the feeds' tables and summaries, _loads and _deliveries, but not _rejects."
   type        = set(string)
   default     = []
   nullable    = false
@@ -135,7 +140,7 @@ variable "machine_type" {
 variable "max_workers" {
   description = "The most workers that one job may use."
   type        = number
-  default     = 10
+  default     = 2
   nullable    = false
 
   validation {
@@ -145,15 +150,33 @@ variable "max_workers" {
 }
 
 variable "max_jobs" {
-  description = "The most jobs at once. Dataflow's default quota is 25 for the whole project."
+  description = "The most Dataflow jobs at once. With the default workers, two fit a trial project's 8 CPUs."
   type        = number
-  default     = 20
+  default     = 2
   nullable    = false
 
   validation {
     condition     = var.max_jobs >= 1 && floor(var.max_jobs) == var.max_jobs
     error_message = "Give a whole number, 1 or more."
   }
+}
+
+variable "quick_mb" {
+  description = "Files of up to this many MiB load on Cloud Run, in seconds. With 0, every file gets a Dataflow job."
+  type        = number
+  default     = 0
+  nullable    = false
+
+  validation {
+    condition     = contains(range(0, 257), var.quick_mb)
+    error_message = "Give a whole number from 0 to 256."
+  }
+}
+
+variable "tasks_region" {
+  description = "Where the quick lane's queues live, if the region has no Cloud Tasks. Default: the region."
+  type        = string
+  default     = null
 }
 
 variable "old_version_days" {

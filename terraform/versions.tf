@@ -2,14 +2,15 @@
 terraform {
   required_version = ">= 1.11"
 
+  # Exactly those that the tests run with, since no lock file travels with a module.
   required_providers {
     google = {
       source  = "hashicorp/google"
-      version = "~> 7.33"
+      version = "7.33.0"
     }
     archive = {
       source  = "hashicorp/archive"
-      version = "~> 2.8"
+      version = "2.8.0"
     }
   }
 }

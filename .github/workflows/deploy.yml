@@ -9,7 +9,7 @@ on:
         type: environment
         required: true
       smoke:
-        description: Afterwards, load a sample and undo it
+        description: Afterwards, run make smoke
         type: boolean
         default: true
 
@@ -53,6 +53,8 @@ jobs:
           workload_identity_provider: ${{ vars.WORKLOAD_IDENTITY_PROVIDER }}
           service_account: ${{ vars.DEPLOY_ACCOUNT }}
       - uses: google-github-actions/setup-gcloud@v3
+        with:
+          install_components: beta
       - run: make deploy NAME="$DEPLOYMENT_NAME"
       - if: inputs.smoke
         run: make smoke

@@ -61,7 +61,8 @@ def _place(options: dict[str, str]) -> Place:
     if path := variables.get("DROPLOAD_DEPLOYMENT"):
         try:
             stored = json.loads(Path(path).read_bytes())
-            variables |= {"DROPLOAD_PROJECT": stored["DROPLOAD_PROJECT"], **stored}
+            own_feeds = {key: variables[key] for key in variables.keys() & {"DROPLOAD_FEEDS"}}
+            variables |= {"DROPLOAD_PROJECT": stored["DROPLOAD_PROJECT"], **stored, **own_feeds}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UsageError(
                 f"{path} isn't the output of `terraform output -json settings`: {error}"

@@ -9,10 +9,25 @@ override_resource {
   values = { member = "serviceAccount:scheduler@test-project.iam.gserviceaccount.com" }
 }
 
+override_resource {
+  target = google_service_account.this["tasks"]
+  values = {
+    member = "serviceAccount:tasks@test-project.iam.gserviceaccount.com"
+    name   = "projects/test-project/serviceAccounts/tasks@test-project.iam.gserviceaccount.com"
+  }
+}
+
+override_data {
+  target = data.google_iam_testable_permissions.not_for_custom_roles
+  values = {
+    permissions = [{ name = "made.up.unsupported", title = "", stage = "GA", api_disabled = false, custom_support_level = "NOT_SUPPORTED" }]
+  }
+}
+
 variables {
   project      = "test-project"
   region       = "europe-west1"
-  uploaders    = ["serviceAccount:partner@other.iam.gserviceaccount.com"]
+  uploaders    = { "acme" = ["user:a@example.com"], "shops/north/" = ["user:b@example.com"] }
   readers      = ["group:analysts@example.com"]
   operators    = ["user:ana@example.com"]
   alert_emails = ["oncall@example.com"]
@@ -119,10 +134,134 @@ run "first_apply" {
 
   assert {
     condition = alltrue([
-      for policy in concat(values(google_monitoring_alert_policy.log), [google_monitoring_alert_policy.job_failed]) :
+      for policy in concat(values(google_monitoring_alert_policy.log), [google_monitoring_alert_policy.job_failed, google_monitoring_alert_policy.sweep_silent]) :
       length(policy.notification_channels) == 1
     ])
     error_message = "Every alert must reach the address."
+  }
+
+  assert {
+    condition = (
+      strcontains(google_monitoring_alert_policy.log["trigger_silent"].conditions[0].condition_matched_log[0].filter, "^trigger_silent") &&
+      strcontains(google_monitoring_alert_policy.sweep_silent.conditions[0].condition_prometheus_query_language[0].query, "\"dropload-sweep\"") &&
+      endswith(google_storage_bucket_iam_member.landing_probe.condition[0].expression, "/objects/.dropload-probe\"")
+    )
+    error_message = "A dead trigger or sweep must raise an alert, and the sweep may upload nothing but its probe."
+  }
+
+  assert {
+    condition = (
+      keys(google_storage_managed_folder.uploads) == ["acme/", "shops/north/"] &&
+      { for grant in google_storage_managed_folder_iam_member.upload : grant.managed_folder => grant.member } == {
+        "acme/" = "user:a@example.com", "shops/north/" = "user:b@example.com"
+      } &&
+      keys(google_storage_bucket_iam_member.landing_upload) == ["user:ana@example.com"]
+    )
+    error_message = "An uploader gets a folder, and only operators the whole bucket."
+  }
+
+  assert {
+    condition = (
+      [for grant in google_bigquery_table_iam_member.read : grant.table_id] == ["_deliveries", "_loads", "daily", "readings", "totals"] &&
+      [for grant in google_bigquery_dataset_iam_member.browse : grant.role] == ["roles/bigquery.metadataViewer"]
+    )
+    error_message = "Readers get every table but _rejects."
+  }
+
+  assert {
+    condition = (
+      google_project_iam_custom_role.worker.permissions == toset(["dataflow.workItems.lease", "logging.logEntries.create"]) &&
+      google_project_iam_member.worker.role == google_project_iam_custom_role.worker.name &&
+      [for key, grant in google_project_iam_member.account : grant.role if startswith(key, "worker ")] == ["roles/bigquery.jobUser"]
+    )
+    error_message = "The worker must reach no bucket through the project."
+  }
+
+  assert {
+    condition = (
+      output.topic == "projects/test-project/topics/dropload-loads" &&
+      keys(google_pubsub_topic_iam_member.publish) == ["sweep", "user:ana@example.com", "worker"] &&
+      alltrue([for who in ["sweep", "worker"] : strcontains(google_storage_bucket_iam_member.work_prefixes["${who} writes"].condition[0].expression, "/events/")])
+    )
+    error_message = "Whoever commits must be able to announce it."
+  }
+
+  assert {
+    condition     = contains([for policy in google_artifact_registry_repository.images.cleanup_policies : policy.id], "keep-the-deployed")
+    error_message = "The image in use must not expire."
+  }
+
+  assert {
+    condition     = var.max_jobs * var.max_workers * tonumber(regex("[0-9]+$", var.machine_type)) <= 8
+    error_message = "The defaults must fit a trial project's CPUs."
+  }
+
+  assert {
+    condition = length(concat(
+      google_cloud_run_v2_service.quick[*].name,
+      keys(google_cloud_tasks_queue.feed),
+      keys(google_service_account_iam_member.act_as_tasks),
+      [
+        for key in concat(keys(google_service_account.this), keys(google_project_service.api), keys(output.settings), keys(local.work_prefixes)) :
+        key if can(regex("tasks|QUICK|waiting", key))
+      ],
+    )) == 0
+    error_message = "By default there is no quick lane."
+  }
+}
+
+run "quick_lane_and_the_whole_bucket_are_asked_for" {
+  variables {
+    quick_mb     = 50
+    tasks_region = "europe-west3"
+    uploaders    = { "*" = ["user:a@example.com"] }
+  }
+
+  assert {
+    condition     = length(google_storage_managed_folder.uploads) == 0 && contains(keys(google_storage_bucket_iam_member.landing_upload), "user:a@example.com")
+    error_message = "The name * stands for the whole bucket."
+  }
+
+  assert {
+    condition = (
+      google_cloud_run_v2_service.quick[0].ingress == "INGRESS_TRAFFIC_INTERNAL_ONLY" &&
+      google_cloud_run_v2_service_iam_member.tasks[*].member == ["serviceAccount:tasks@test-project.iam.gserviceaccount.com"] &&
+      google_cloud_run_v2_service_iam_member.tasks[0].role == "roles/run.invoker" &&
+      keys(google_service_account_iam_member.act_as_tasks) == ["function", "sweep", "user:ana@example.com"] &&
+      strcontains(google_service_account_iam_member.act_as_tasks["function"].service_account_id, "/tasks@")
+    )
+    error_message = "Only Cloud Tasks' account may call the service."
+  }
+
+  assert {
+    condition = alltrue([
+      for template in google_cloud_run_v2_service.quick[0].template :
+      template.containers[0].image == output.settings.DROPLOAD_IMAGE && template.containers[0].resources[0].cpu_idle &&
+      template.max_instance_request_concurrency == 1 && template.service_account == output.settings.DROPLOAD_WORKER_ACCOUNT
+    ])
+    error_message = "The lane runs Dataflow's image as the worker, one job at a time, and costs nothing when idle."
+  }
+
+  assert {
+    condition = (
+      keys(google_cloud_tasks_queue.feed) == ["readings"] &&
+      can(regex("^dropload-readings-[0-9a-f]{8}$", jsondecode(output.settings.DROPLOAD_QUICK_QUEUES).readings)) &&
+      google_cloud_tasks_queue.feed["readings"].rate_limits[0].max_concurrent_dispatches == 1 &&
+      google_cloud_tasks_queue.feed["readings"].retry_config[0].max_attempts == 3 &&
+      google_cloud_tasks_queue.feed["readings"].location == output.settings.DROPLOAD_QUICK_LOCATION &&
+      output.settings.DROPLOAD_QUICK_LOCATION == "europe-west3"
+    )
+    error_message = "Each feed needs a queue that sends one task at a time."
+  }
+
+  assert {
+    condition = (
+      length(google_cloud_tasks_queue_iam_member.launch) == 6 &&
+      can(google_cloud_tasks_queue_iam_member.launch["readings function roles/cloudtasks.enqueuer"]) &&
+      can(google_cloud_tasks_queue_iam_member.launch["readings sweep roles/cloudtasks.viewer"]) &&
+      google_storage_bucket_iam_member.work_prefixes["worker finds waiting files"].role == "roles/storage.objectViewer"
+    )
+    error_message = "Launchers add and follow tasks, and the lane reads the tickets."
   }
 }
 
@@ -242,13 +381,14 @@ run "dropping_a_column_is_refused_even_if_the_plan_could_not_see_it" {
 
 run "wrong_variables_are_refused" {
   command         = plan
-  expect_failures = [var.name, var.uploaders, var.subnetwork, var.max_workers, var.old_version_days, var.feeds_dir]
+  expect_failures = [var.name, var.uploaders, var.subnetwork, var.max_workers, var.old_version_days, var.feeds_dir, var.quick_mb]
 
   variables {
     name             = "Prod_1"
-    uploaders        = ["allUsers"]
+    uploaders        = { "acme/" = ["allUsers"] }
     subnetwork       = "regions/us-central1/subnetworks/elsewhere"
     max_workers      = 0
+    quick_mb         = -1
     old_version_days = 0
     feeds_dir        = "tests/mocks"
   }

@@ -35,6 +35,7 @@ module "other" {
   feeds_dir  = "feeds"
   subnetwork = "regions/europe-west1/subnetworks/mine"
   image      = "example.invalid/pipeline:1"
+  quick_mb   = 10
 }
 
 output "settings" {

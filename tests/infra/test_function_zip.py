@@ -62,6 +62,11 @@ class _Handler(BaseHTTPRequestHandler):
             status, reply = 404, {"error": {"code": 404, "message": "No such object"}}
         elif "/queries" in self.path:
             status, reply = 200, {"jobComplete": True, "totalRows": "0", "schema": {"fields": []}}
+        elif "/upload/" in self.path:
+            status, reply = (
+                200,
+                {"name": "x", "generation": "1", "size": "0", "timeCreated": "2026-01-02T03:04:05.678Z"},
+            )
         else:
             status, reply = 200, {}
         data = json.dumps(reply).encode()
@@ -87,7 +92,10 @@ def cloud() -> Iterator[EmptyCloud]:
 @contextmanager
 def serving(installed: Installed, cloud: EmptyCloud, target: str, **changes: str) -> Iterator[str]:
     endpoint = f"http://127.0.0.1:{cloud.server_port}"
-    endpoints = {f"DROPLOAD_{name}_ENDPOINT": endpoint for name in ("STORAGE", "BIGQUERY", "DATAFLOW")}
+    endpoints = {
+        f"DROPLOAD_{name}_ENDPOINT": endpoint
+        for name in ("STORAGE", "BIGQUERY", "DATAFLOW", "PUBSUB", "TASKS")
+    }
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     program = installed.programs / "functions-framework"
@@ -148,6 +156,14 @@ def test_upload_gets_a_ticket_and_a_job(installed, cloud):
     assert cloud.called("POST", installed.settings["DROPLOAD_WORK_BUCKET"], "tickets/open/")
     assert cloud.called("flexTemplates:launch", installed.settings["DROPLOAD_TEMPLATE"])
     assert not cloud.called("/bigquery/"), "This function's account has no right to BigQuery."
+
+
+def test_small_upload_gets_a_task(installed, applied, cloud):
+    quick = {key: value for key, value in applied["other"].settings.items() if "QUICK" in key}
+    quick["DROPLOAD_QUICK_QUEUES"] = '{"customer_spend": "its-queue"}'
+    with serving(installed, cloud, "on_file", **quick) as url:
+        assert post(url, upload(installed.settings["DROPLOAD_LANDING_BUCKET"], "customers/spend.csv")) == 200
+    assert cloud.called("POST", "/queues/its-queue/tasks") and not cloud.called("flexTemplates")
 
 
 def test_sweep_answers_the_scheduler(installed, cloud):

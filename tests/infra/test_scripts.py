@@ -1,4 +1,4 @@
-"""The deploy script with stand-ins for gcloud and Terraform, and the smoke test on this machine."""
+"""The deploy script with stand-ins for gcloud and Terraform."""
 
 import json
 import shutil
@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from terraform.scripts.smoke import smoke
+from terraform.scripts.inputs import SMOKE_FEEDS
 from tests.infra.conftest import ROOT
 
 pytestmark = pytest.mark.infra
 
 OUTPUTS = {
     "build": {"image": "repo/pipeline", "account": "builder", "source_dir": "gs://w/build", "region": "r1"},
-    "settings": {"DROPLOAD_PROJECT": "p"},
+    "settings": {"DROPLOAD_PROJECT": "p", "DROPLOAD_NAME": "dropload"},
     "landing_bucket": "gs://landing",
     "dataset": "p.dropload",
 }
@@ -24,9 +24,13 @@ STAND_IN = """#!/bin/sh
 echo "${0##*/} $*" >>calls
 case "$*" in
   *"output -json"*) if [ -e applied ]; then echo '%s'; else echo '{}'; fi ;;
-  *"state list"*) if [ -e applied ]; then echo google_storage_bucket.work; fi ;;
+  *"state list"*) if [ -e applied ]; then printf '%%s\\n' google_storage_bucket.work \\
+    'google_bigquery_table.this["retired"]' 'google_project_iam_member.shared["storage agent"]'; fi ;;
+  *"tags list"*) if [ -e built ]; then read -r line <built; echo "${line##*_TAG=}"; fi ;;
   *" apply "*) : >applied ;;
-  "builds submit"*) [ ! -e broken-build ] ;;
+  "beta builds submit"*)
+    if [ -e denials ] && [ ! -e denied ]; then : >denied; echo "ERROR: PERMISSION_DENIED"; exit 1; fi
+    [ ! -e broken-build ] && echo "$*" >built ;;
 esac
 """
 
@@ -37,7 +41,7 @@ def checkout(tmp_path, monkeypatch):
     for folder in ("bin", "terraform"):
         Path(folder).mkdir()
     shutil.copytree(ROOT / "feeds", "feeds")
-    for program in (Path("bin/gcloud"), Path("bin/terraform")):
+    for program in (Path("bin/gcloud"), Path("bin/bq"), Path("bin/terraform")):
         program.write_text(STAND_IN % json.dumps({name: {"value": value} for name, value in OUTPUTS.items()}))
         program.chmod(0o755)
 
@@ -46,8 +50,10 @@ def make(action: str, *options: str, typed: str = "") -> tuple[int, list[str]]:
     """Returns the exit code, and the commands that were run."""
     Path("calls").write_text("")
     where = ["--terraform=terraform", "--project=p", "--region=r1", "--name=dropload", "--grant-seconds=0"]
-    command = [sys.executable, ROOT / "terraform/scripts/deployment.py", action, *where, *options]
-    done = subprocess.run(command, input=typed, text=True, env={"PATH": str(Path("bin").absolute())})
+    command = [sys.executable, "-m", "terraform.scripts.deployment", action, *where, *options]
+    done = subprocess.run(
+        command, input=typed, text=True, env={"PATH": str(Path("bin").absolute()), "PYTHONPATH": str(ROOT)}
+    )
     return done.returncode, Path("calls").read_text().splitlines()
 
 
@@ -65,7 +71,7 @@ def test_deploy_makes_the_registry_then_the_image_then_the_rest():
     assert any("buckets create gs://p-dropload-state" in call for call in calls)
     assert "-target=terraform_data.foundation" in foundation
     assert f"-var=image=repo/pipeline:{build.split('_TAG=')[1].split()[0]}" in rest
-    assert all("-var-file=deployments/p/dropload.tfvars" in call for call in (foundation, rest))
+    assert all("/terraform/deployments/p/dropload.tfvars" in call for call in (foundation, rest))
     assert json.loads(Path("deployment.json").read_text()) == OUTPUTS["settings"]
 
 
@@ -76,7 +82,7 @@ def test_deploy_with_an_image_builds_none():
 
 def test_failed_build_deploys_nothing():
     Path("broken-build").touch()
-    code, calls = make("deploy")
+    code, calls = make("deploy", "--grant-seconds=600")
     assert code == 1
     assert "builds submit" in calls[-1]
 
@@ -98,23 +104,46 @@ def test_local_state_is_not_ignored():
     assert (code, changes(calls)) == (2, [])
 
 
-def test_destroy_asks_first_then_lifts_the_protection():
+def test_destroy_asks_first_removes_tables_whose_feed_is_gone_and_keeps_the_agents_grants():
     make("deploy")
     assert make("destroy", typed="yes\n") == (2, [])
 
+    shutil.rmtree("feeds")
     code, calls = make("destroy", typed="p/dropload\n")
-    unprotect, destroy = changes(calls)
-    assert code == 0
+    drop, unprotect, keep, destroy = calls[-4:]
+    assert (code, drop) == (0, "bq rm -f -t p:dropload.retired")
     assert " apply " in unprotect and "protect_data=false" in unprotect
+    assert keep.endswith('state rm google_project_iam_member.shared["storage agent"]')
     assert " destroy " in destroy
     assert not Path("deployment.json").exists()
 
 
-def test_smoke_passes_against_a_local_warehouse(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    monkeypatch.setenv("DROPLOAD_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("NO_GCE_CHECK", "true")
-    for name in ("DROPLOAD_DEPLOYMENT", "DROPLOAD_PROJECT", "DROPLOAD_FEEDS"):
-        monkeypatch.delenv(name, raising=False)
-    smoke(str(Path(sys.executable).with_name("dropload")))
-    assert "Passed" in capsys.readouterr().out
+def test_second_deploy_builds_nothing_until_an_input_changes():
+    first = changes(make("deploy")[1])
+    Path("feeds/shops.csv").touch()
+    assert changes(make("deploy")[1]) == [first[0], first[2]]
+    Path("feeds/shop_orders.py").write_text("")
+    assert changes(make("deploy")[1])[1] not in first
+
+
+def test_denial_is_tried_again_while_grants_spread():
+    Path("denials").touch()
+    code, calls = make("deploy", "--grant-seconds=5")
+    assert (code, len([call for call in calls if " submit " in call])) == (0, 2)
+
+
+def test_teams_own_folder_gives_the_feeds_transforms_and_variables():
+    team = Path("feeds").rename("team").resolve()
+    (team / "customer_spend.yaml").unlink()
+    (team / "deployments/p").mkdir(parents=True)
+    for name in "deployments/p/dropload.tfvars", ".env":
+        (team / name).touch()
+    _, build, rest = changes(make("deploy", "--feeds=team")[1])
+    shipped = Path(build.split(" submit ")[1].split()[0], "feeds").resolve()
+    assert f"-var-file={team}/deployments/p/dropload.tfvars" in rest and f"feeds_dir={shipped} " in rest
+    own = {"covid_cases.yaml", "shop_orders.yaml", "shop_orders.py", "shops.csv"}
+    assert {path.name for path in shipped.iterdir()} == own | {path.name for path in SMOKE_FEEDS.iterdir()}
+    assert json.loads(Path("deployment.json").read_text())["DROPLOAD_FEEDS"] == str(team)
+    assert make("deploy", "--feeds=team", "--vars=typo.tfvars") == (2, [])
+    (team / "shop_orders.py").unlink()
+    assert make("deploy", "--feeds=team") == (2, [])

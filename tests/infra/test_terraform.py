@@ -49,9 +49,12 @@ def test_deliveries_view_equals_pythons(deployment):
 
 
 def test_functions_environment_equals_the_cloud_settings(deployment):
-    required = [name for name, field in settings.Cloud.model_fields.items() if field.is_required()]
-    assert set(deployment.settings) == {settings.PREFIX + name.upper() for name in required}
-    assert isinstance(settings.from_variables(deployment.settings), settings.Cloud)
+    cloud = settings.from_variables(deployment.settings)
+    names = [
+        n for n in settings.Cloud.model_fields if "endpoint" not in n and (cloud.quick_mb or "quick" not in n)
+    ]
+    assert set(deployment.settings) == {settings.PREFIX + name.upper() for name in names}
+    assert cloud.quick_queues.keys() == (load_feeds(deployment.feeds).keys() if cloud.quick_mb else set())
     assert json.loads(deployment.object(settings.SETTINGS_KEY)["content"]) == deployment.settings
     assert {
         function["build_config"][0]["entry_point"]: function["service_config"][0]["environment_variables"]
@@ -81,6 +84,7 @@ def test_two_deployments_share_no_name(applied):
         "google_cloud_scheduler_job": "name",
         "google_cloudfunctions2_function": "name",
         "google_project_iam_custom_role": "role_id",
+        "google_pubsub_topic": "name",
         "google_service_account": "account_id",
         "google_storage_bucket": "name",
     }

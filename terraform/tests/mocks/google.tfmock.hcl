@@ -26,3 +26,16 @@ mock_resource "google_service_account" {
     member = "serviceAccount:account@test-project.iam.gserviceaccount.com"
   }
 }
+
+mock_data "google_iam_role" {
+  defaults = {
+    included_permissions = [
+      "dataflow.workItems.lease", "logging.logEntries.create", "made.up.unsupported",
+      "storage.buckets.get", "storage.objects.create", "storage.objects.get",
+    ]
+  }
+}
+
+mock_resource "google_cloud_run_v2_service" {
+  defaults = { uri = "https://quick.example.invalid" }
+}

@@ -1,0 +1,1 @@
+"""What `make deploy`, `make smoke` and `make destroy` run."""
