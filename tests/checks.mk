@@ -1,4 +1,7 @@
-.PHONY: test-cloud test-dask chaos burst simulate fuzz
+.PHONY: test-browser test-cloud test-dask chaos burst simulate fuzz
+
+test-browser: install ## Drive the report in Chromium, which must be on the PATH. SHOTS=dir keeps screenshots
+	SHOTS="$(SHOTS)" $(BIN)/pytest -q -m browser tests/cli
 
 test-cloud: install ## Run the Google Cloud path against emulators (needs Python 3.13 too)
 	$(BIN)/python -m tests.cloud.install_emulators

@@ -14,6 +14,7 @@ from dropload_cli.commands import (
     check,
     demo,
     dev,
+    feeds,
     init,
     query,
     rejects,
@@ -24,23 +25,23 @@ from dropload_cli.commands import (
     sweep,
     undo,
 )
-from dropload_cli.where import where, with_place
+from dropload_cli.where import before_the_command, with_place
 
 app = typer.Typer(
     help="Drop a file in a bucket, and its rows are in the warehouse: checked, exactly once.",
     no_args_is_help=True,
-    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(where)
-app.command(context_settings={"ignore_unknown_options": True})(with_place(run.run))
+app.callback()(before_the_command)
 for command in (
-    *(demo.demo, dev.dev, query.query, check.check, init.init),
+    *(demo.demo, init.init, check.check, feeds.feeds, run.run, dev.dev, query.query),
     *(status.status, rejects.rejects, report.report),
     *(sweep.sweep, replay.replay, undo.undo, backfill.backfill),
 ):
-    app.command()(with_place(command))
+    # The options that `run` doesn't know are Beam's.
+    app.command(context_settings={"ignore_unknown_options": command is run.run})(with_place(command))
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from dropload.control.scope import Scope
 from dropload.errors import UsageError
 from dropload.feeds.base import parse_interval
 
@@ -24,6 +25,14 @@ Subject = Annotated[
     str | None, typer.Argument(metavar="[FILE|LOAD_ID]", help="An object's name, or a load's id.")
 ]
 Wait = Annotated[bool, typer.Option(help="Wait for the outcomes.")]
+
+
+def scope_of(since: str | None = None, feed: str | None = None, subject: str | None = None) -> Scope:
+    return Scope(parse_since(since, timedelta(days=3_650 if subject else 30)), feed, subject)
+
+
+def not_on_record(subject: str) -> UsageError:
+    return UsageError(f"No file or load named {subject!r} is on record. `dropload status` lists them.")
 
 
 def parse_since(text: str | None, default: timedelta) -> datetime:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from functools import wraps
+from importlib import metadata
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,20 +13,40 @@ import typer
 
 from dropload.errors import UsageError
 from dropload.places import Place
+from dropload.settings import PREFIX
+
+Home = Annotated[
+    str | None, typer.Option(metavar="DIR", help="Local state. Default: $DROPLOAD_HOME, or ./.dropload.")
+]
+Feeds = Annotated[
+    str | None, typer.Option(metavar="DIR", help="The feeds. Default: $DROPLOAD_FEEDS, or ./feeds.")
+]
+Deployment = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Work on Google Cloud: the file that make deploy wrote.")
+]
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"dropload {metadata.version('dropload')}")
+        raise typer.Exit
+
+
+def before_the_command(
+    context: typer.Context,
+    home: Home = None,
+    feeds: Feeds = None,
+    deployment: Deployment = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    where(context, home, feeds, deployment)
 
 
 def where(
-    context: typer.Context,
-    home: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Local state. Default: $DROPLOAD_HOME, or ./.dropload.")
-    ] = None,
-    feeds: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The feeds. Default: $DROPLOAD_FEEDS, or ./feeds.")
-    ] = None,
-    deployment: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Work on Google Cloud: the file that make deploy wrote."),
-    ] = None,
+    context: typer.Context, home: Home = None, feeds: Feeds = None, deployment: Deployment = None
 ) -> None:
     # They may stand before the command's name and after it.
     given = {"DROPLOAD_HOME": home, "DROPLOAD_FEEDS": feeds, "DROPLOAD_DEPLOYMENT": deployment}
@@ -67,4 +88,8 @@ def _place(options: dict[str, str]) -> Place:
             raise UsageError(
                 f"{path} isn't the output of `terraform output -json settings`: {error}"
             ) from None
-    return Place.from_variables(variables)
+    place = Place.from_variables(variables)
+    place.options = [
+        word for key, value in options.items() for word in (f"--{key.removeprefix(PREFIX).lower()}", value)
+    ]
+    return place

@@ -3,6 +3,7 @@
 Imports wait until they are needed, to keep start-up short.
 """
 
+import shlex
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -91,6 +92,7 @@ class Place:
     def __init__(self, settings: Settings, feeds_folder: Path) -> None:
         self.settings = settings
         self.feeds_folder = feeds_folder
+        self.options: list[str] = []  # Those with which a command finds this place.
         self._catalog: tuple[object, Catalog] | None = None
 
     @classmethod
@@ -105,6 +107,10 @@ class Place:
         if self._catalog is None or self._catalog[0] != state:
             self._catalog = state, read_catalog(self.feeds_folder)
         return self._catalog[1]
+
+    def command(self, *arguments: str) -> str:
+        """For a person to copy into a shell."""
+        return shlex.join(["dropload", *arguments, *self.options])
 
     def feeds(self) -> Mapping[str, Feed]:
         """Those that aren't broken."""

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from dropload.errors import UsageError
-from dropload.feeds import load_feeds
+from dropload.feeds.folder import load_feeds, missing_transform
 
 ROOT = Path(__file__).resolve().parents[2]
 SMOKE_FEEDS = ROOT / "terraform" / "smoke"
@@ -17,11 +17,8 @@ def gather(feeds: Path, context: Path) -> None:
     """Fill the folder from which the image is built. Its feeds are the team's and the smoke test's."""
     # Terraform reads only a feed's columns. A fault elsewhere in it would stop the functions.
     for feed in load_feeds(feeds).values():
-        file = (feed.transform or "").partition(":")[0].removesuffix(".py")
-        if file and not (feeds / f"{file}.py").is_file():
-            raise UsageError(
-                f"{feed.name}.yaml has the transform {feed.transform}, but {feeds} has no {file}.py."
-            )
+        if fault := missing_transform(feed, feeds):
+            raise UsageError(fault)
     shutil.rmtree(context, ignore_errors=True)
     shutil.copytree(feeds, context / "feeds", ignore=_NOT_SHIPPED)
     shutil.copytree(SMOKE_FEEDS, context / "feeds", dirs_exist_ok=True)

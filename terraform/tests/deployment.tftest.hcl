@@ -12,8 +12,8 @@ override_resource {
 override_resource {
   target = google_service_account.this["tasks"]
   values = {
-    member = "serviceAccount:tasks@test-project.iam.gserviceaccount.com"
-    name   = "projects/test-project/serviceAccounts/tasks@test-project.iam.gserviceaccount.com"
+    member = "serviceAccount:dropload-tasks@test-project.iam.gserviceaccount.com"
+    name   = "projects/test-project/serviceAccounts/dropload-tasks@test-project.iam.gserviceaccount.com"
   }
 }
 
@@ -225,10 +225,10 @@ run "quick_lane_and_the_whole_bucket_are_asked_for" {
   assert {
     condition = (
       google_cloud_run_v2_service.quick[0].ingress == "INGRESS_TRAFFIC_INTERNAL_ONLY" &&
-      google_cloud_run_v2_service_iam_member.tasks[*].member == ["serviceAccount:tasks@test-project.iam.gserviceaccount.com"] &&
+      google_cloud_run_v2_service_iam_member.tasks[*].member == ["serviceAccount:dropload-tasks@test-project.iam.gserviceaccount.com"] &&
       google_cloud_run_v2_service_iam_member.tasks[0].role == "roles/run.invoker" &&
       keys(google_service_account_iam_member.act_as_tasks) == ["function", "sweep", "user:ana@example.com"] &&
-      strcontains(google_service_account_iam_member.act_as_tasks["function"].service_account_id, "/tasks@")
+      strcontains(google_service_account_iam_member.act_as_tasks["function"].service_account_id, "/dropload-tasks@")
     )
     error_message = "Only Cloud Tasks' account may call the service."
   }

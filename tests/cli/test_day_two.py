@@ -1,10 +1,9 @@
 import csv
-import json
 import os
-from html.parser import HTMLParser
 
 from dropload.control.tickets import Ticket, Tickets
 from dropload.loads import Load
+from tests.cli.test_report import Page
 from tests.support import columns
 
 HOSTILE = [
@@ -15,20 +14,6 @@ HOSTILE = [
     "[bold red]x[/]",
     "\u202e'--",
 ]
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(path.read_text(encoding="utf-8"))
-        self.figures = [json.loads(a["data-figure"]) for _, a in self.tags if "data-figure" in a]
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data if self.lasttag != "script" else ""
 
 
 def test_status_accounts_for_every_file(project):
@@ -95,18 +80,6 @@ def test_backfill_loads_a_prefix_once(project):
     assert project.rows("SELECT _source_file FROM t") == [("t/2024/b.csv",)]
 
 
-def test_report_draws_the_summary_and_needs_no_network(project):
-    project.add_examples()
-    project.load((project.folder / "samples/covid/cases.csv").read_bytes(), "covid/cases.csv", "covid_cases")
-    project.dropload("report", "-o", "r.html")
-    page = Page(project.folder / "r.html")
-    curve = page.figures[0]["data"][0]
-    assert list(zip(curve["x"], curve["y"], strict=True)) == project.rows(
-        "SELECT date::TEXT, MAX(deaths) FROM covid_cases GROUP BY 1 ORDER BY 1"
-    )
-    assert not [attributes for _, attributes in page.tags if {"src", "href"} & attributes.keys()]
-
-
 def test_hostile_text_stays_text_in_every_output(project):
     summary = {
         "table": "s",
@@ -144,7 +117,6 @@ def test_hostile_text_stays_text_in_every_output(project):
     page = Page(project.folder / "r.html")
     assert not {"img", "b"} & {tag for tag, _ in page.tags}
     assert HOSTILE[0] in page.text
-    assert not [trace for trace in page.figures[0]["data"] if "<" in trace["name"]]
 
 
 def test_undo_of_a_replaced_version_says_so_and_keeps_the_newer_rows(project):

@@ -1,4 +1,6 @@
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,11 +10,11 @@ from dropload.control.assembly import assemble
 from dropload.errors import PermanentError, UsageError
 from dropload.feeds import Feed
 from dropload.feeds.folder import read_feed
-from dropload.feeds.part_names import base_of
+from dropload.feeds.names import is_helper
 from dropload.loads import FAULTY, Delivery, StoredObject
 from dropload.places import Place, scratch_store
 from dropload.seams import Row, Store
-from dropload.wording import listing
+from dropload.wording import count
 from dropload_cli import terminal
 from dropload_cli.commands.rejects import show_groups
 from dropload_cli.delivering import files_in
@@ -26,71 +28,98 @@ _SHOWN = ("status", "reason", "message", "rows_read", "rows_loaded", "rows_rejec
 
 def check(
     place: Place,
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     feed: Annotated[
         str | None, typer.Option(metavar="NAME", help="A feed's name or file. Default: the one that matches.")
     ] = None,
     rows: Annotated[int, typer.Option(min=0, help="How many rows to show.")] = 5,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if any row is rejected.")] = False,
     format: Format = View.table,
 ) -> None:
-    """Read a file as a load would, and change nothing."""
-    from dropload.steps.dry_run import dry_run
-
-    files = {name_of(one, place): one for one in files_in(file)}
-    if feed and feed.endswith(".yaml"):
-        chosen, folder = read_feed(Path(feed)), Path(feed).parent
-    else:
-        chosen, folder = _feed_for(files, place, feed), place.feeds_folder
-    with scratch_store() as store:
-        objects = [store.deliver(one, name) for name, one in files.items()]
-        delivery = _as_a_set(objects, chosen, store) if file.is_dir() else Delivery.of(objects[0])
-        run, name = dry_run(store, delivery, chosen, folder.resolve()), delivery.name
-        findings, groups = run.findings, _reject_groups(run.staged("_rejects"))
-        first_rows = _first_rows(run.staged(chosen.name), rows)
-
+    """Read files as a load would, and change nothing."""
+    results = []
+    for path, chosen, folder in [one for given in paths for one in _to_check(given, place, feed)]:
+        results.append(_checked(path, chosen, folder, place, rows))
+        if format == "table":
+            _show(results[-1], is_first=len(results) == 1)
     if format == "json":
-        counts = {key: getattr(findings, key) for key in _SHOWN}
-        print(terminal.to_json(counts | {"rows": first_rows, "rejects": groups}, indent=2))
-    else:
-        say(f"{name} -> {chosen.name}: {headline(findings)} (a dry run)")
-        if findings.message:
-            say(f"  {findings.message}")
-        if first_rows:
-            say()
-            terminal.table(list(first_rows[0]), [list(row.values()) for row in first_rows])
-        if groups:
-            say()
-            show_groups(groups)
-    if findings.status in FAULTY:
+        print(terminal.to_json(results if len(results) > 1 else results[0], indent=2))
+    if any(result["status"] in FAULTY or (strict and result["rows_rejected"]) for result in results):
         raise typer.Exit(1)
 
 
-def _feed_for(files: dict[str, Path], place: Place, chosen: str | None) -> Feed:
-    first = min(files, key=lambda name: base_of(name).startswith("_"))
-    feed, *others = feeds_for(files[first], place.catalog(), chosen)
-    if others:
-        raise UsageError(
-            f"Several feeds read {first}. Choose one with --feed: "
-            f"{listing([f.name for f in (feed, *others)])}."
+def _to_check(path: Path, place: Place, feed: str | None) -> list[tuple[Path, Feed, Path]]:
+    """Each delivery, with a feed that reads it and that feed's folder."""
+    files = sorted(files_in(path), key=lambda file: file.name.startswith("_"))
+    name_of(files[0], place)
+    if feed and feed.endswith(".yaml"):
+        feeds, folder = [read_feed(Path(feed))], Path(feed).parent
+    else:
+        feeds, folder = feeds_for(files[0], place.catalog(), feed), place.feeds_folder
+    if path.is_dir() and not feeds[0].parts:
+        return [one for file in files if not is_helper(file.name) for one in _to_check(file, place, feed)]
+    return [(path, one, folder.resolve()) for one in feeds]
+
+
+def _checked(path: Path, feed: Feed, folder: Path, place: Place, rows: int) -> Row:
+    from dropload.steps.dry_run import dry_run
+
+    with scratch_store() as store:
+        objects = [store.deliver(file, name_of(file, place)) for file in files_in(path)]
+        delivery = _as_a_set(objects, feed, store) if path.is_dir() else Delivery.of(objects[0])
+        run = dry_run(store, delivery, feed, folder)
+        findings, discarded = run.findings, run.rows_discarded()
+        findings = replace(
+            findings,
+            rows_loaded=findings.rows_loaded - discarded,
+            rows_skipped=findings.rows_skipped + discarded,
         )
-    return feed
+        hidden = dict.fromkeys(feed.sensitive_columns, "(sensitive)")
+        return (
+            {"source_file": delivery.name, "feed": feed.name, "headline": headline(findings)}
+            | {key: getattr(findings, key) for key in _SHOWN}
+            | {
+                "rows_discarded": discarded,
+                "rows": [row | hidden for row in _first_rows(run.staged(feed.name), rows)],
+            }
+            | {"rejects": _reject_groups(chain(run.staged("_rejects"), run.further_faults()))}
+        )
+
+
+def _show(result: Row, is_first: bool) -> None:
+    if not is_first:
+        say()
+    say(f"{result['source_file']} -> {result['feed']}: {result['headline']} (a dry run)")
+    if result["message"]:
+        say(f"  {result['message']}")
+    if discarded := result["rows_discarded"]:
+        say(
+            f"  The upsert would discard {count(discarded, 'row')}, since another row of the file has the "
+            "same key."
+        )
+    if rows := result["rows"]:
+        say()
+        terminal.table(list(rows[0]), [list(row.values()) for row in rows])
+    if result["rejects"]:
+        say()
+        show_groups(result["rejects"])
 
 
 def _as_a_set(objects: list[StoredObject], feed: Feed, store: Store) -> Delivery:
     sets = assemble(feed.parts, objects, store) if feed.parts else []
     if len(sets) != 1:
-        raise UsageError("That is a folder. Give one file or, if the feed has parts, a folder with one set.")
+        raise UsageError(f"The folder holds {count(len(sets), 'set')} of parts. Give a folder with one.")
     if sets[0].lacks:
         raise PermanentError(f"The set would wait for {sets[0].lacks}.")
     return sets[0].delivery
 
 
-def _first_rows(tables: Iterable[Any], count: int) -> list[Row]:
+def _first_rows(tables: Iterable[Any], most: int) -> list[Row]:
     rows: list[Row] = []
     for staged in tables:
-        if len(rows) >= count:
+        if len(rows) >= most:
             break
-        rows += staged.slice(0, count - len(rows)).drop_columns(["_load_id", "_source_file"]).to_pylist()
+        rows += staged.slice(0, most - len(rows)).drop_columns(["_load_id", "_source_file"]).to_pylist()
     return rows
 
 

@@ -1,4 +1,5 @@
 import hashlib
+import shlex
 import shutil
 from importlib.resources import files
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 from dropload.loads import Delivery, Load
 from dropload.places import Place
 from dropload_cli import outcomes, terminal
+from dropload_cli.options import scope_of
 from dropload_cli.terminal import say
 
 _SAMPLES = {"customers/spend.csv": "customer_spend", "covid/cases.csv": "covid_cases"}
@@ -21,7 +23,7 @@ def demo(place: Place) -> None:
     from dropload_cli.page import write_report
     from dropload_cli.serving import post_event, serve_function
 
-    examples, usual_home = files("dropload_examples"), place.local.home
+    examples, usual_home, options = files("dropload_examples"), place.local.home, place.options
     home = usual_home / "demo" if _holds_other_data(place) else usual_home
     place, loads = Place(place.local.model_copy(update={"home": home}), Path(str(examples / "feeds"))), []
     place.keep_warm()
@@ -38,13 +40,14 @@ def demo(place: Place) -> None:
     results = outcomes.answers(place, loads)
     say()
     outcomes.show(place, results)
-    flag = "" if home == usual_home else f" --home {_shown(home)}"
+    place.options = options if home == usual_home else ["--home", str(_shown(home))]
+    flag = "".join(f" {shlex.quote(word)}" for word in place.options)
     for sql in _QUERIES:
         say()
         say(f'$ dropload query{flag} "{sql}"')
         headers, *rows = place.warehouse.query(sql)
         terminal.table(headers, rows)
-    write_report(place, home / "report.html")
+    write_report(place, home / "report.html", scope_of())
     say()
     say(f"Open the report: {_shown(home / 'report.html')}")
 

@@ -1,3 +1,5 @@
+from collections import Counter
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,39 +11,112 @@ from dropload.feeds.names import is_helper
 from dropload.feeds.part_names import top_of
 from dropload.loads import Delivery
 from dropload.places import Place, scratch_store
+from dropload.seams import Store
 from dropload_cli import terminal
 from dropload_cli.delivering import files_in
 from dropload_cli.outcomes import headline
 from dropload_cli.routing import name_of
 
 
+class Write(StrEnum):
+    replace_file = "replace_file"
+    append = "append"
+    replace_table = "replace_table"
+    replace_group = "replace_group"
+    upsert = "upsert"
+
+
 def init(
     place: Place,
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="The file's encoding.")] = "utf-8",
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FEED", help="The new feed's file, or its name. Default: print it."
+        ),
+    ] = None,
+    write: Annotated[
+        Write | None,
+        typer.Option(help="What a file's rows do to those already there. Default: replace_file."),
+    ] = None,
+    key: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="For upsert and replace_group. It may be repeated."),
+    ] = None,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="The files' encoding.")] = "utf-8",
 ) -> None:
-    """Draft a feed for a file, or for a folder of parts. Save it as feeds/TABLE.yaml."""
+    """Draft a feed from sample files, or from folders of parts."""
     from dropload.steps.dry_run import dry_run
     from dropload_cli.drafting.draft import draft_feed
+    from dropload_cli.drafting.writing import MODES, as_yaml
 
+    _check_choices(files, write, key, encoding)
+    target, mode = _new_file(output, place), write or Write.replace_file
+    with scratch_store() as store:
+        samples = [_sample(file, place, store) for file in files]
+        try:
+            draft = draft_feed(store, samples, encoding)
+        except LoadError as error:
+            advice = " Here, that is --encoding." if "feed's encoding" in error.message else ""
+            raise PermanentError(f"{', '.join(map(str, files))}: {error}{advice}") from None
+        text = terminal.safe(
+            as_yaml(draft, mode, [name for given in key or () for name in given.split(",")]), keep="\n"
+        )
+        feed = parse_feed(text, target or Path("draft.yaml"))
+        results = [dry_run(store, sample, feed, Path()).findings for sample in samples]
+    if target:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(text, encoding="utf-8")
+        terminal.note(f"Wrote {target}. Its comments mark what is left to decide.")
+    else:
+        print(text, end="")
+    terminal.note(f"write: {mode}. {MODES[mode]}")
+    for doubt in (
+        *draft.doubts,
+        *(f"{guess.name}: {guess.note}" for _, guess in draft.columns if guess.note),
+    ):
+        terminal.note(f"Check: {doubt}")
+    for file, findings in zip(files, results, strict=True):
+        terminal.note(f"A dry run of {file}: {headline(findings)}. {findings.message or ''}".rstrip())
+
+
+def _check_choices(files: list[Path], write: Write | None, key: list[str] | None, encoding: str) -> None:
     try:
         "a".encode(encoding)
     except LookupError:
         raise UsageError(f"{encoding!r} is no text encoding.") from None
-    files = {name_of(one, place): one for one in files_in(file)}
-    with scratch_store() as store:
-        objects = [store.deliver(one, name) for name, one in files.items()]
-        if all(is_helper(name) for name in files):
-            raise UsageError(f"{file} holds no data.")
-        top = min(map(top_of, files), key=len)
-        delivery = Delivery.of_set(top or "/", objects) if file.is_dir() else Delivery.of(objects[0])
-        try:
-            text, doubts = draft_feed(store, delivery, encoding)
-        except LoadError as error:
-            advice = " Here, that is --encoding." if "feed's encoding" in error.message else ""
-            raise PermanentError(f"{file}: {error}{advice}") from None
-        findings = dry_run(store, delivery, parse_feed(text, Path("draft.yaml")), Path()).findings
-    print(terminal.safe(text, keep="\n"), end="")
-    for doubt in doubts:
-        terminal.note(f"Check: {doubt}")
-    terminal.note(f"A dry run with this draft: {headline(findings)}. {findings.message or ''}".rstrip())
+    if (write in (Write.upsert, Write.replace_group)) != bool(key):
+        raise UsageError(
+            "--write upsert and --write replace_group need --key COLUMN, and no other mode takes it."
+        )
+    name, times = Counter(file.name for file in set(map(Path.resolve, files))).most_common(1)[0]
+    if times > 1 and not write:
+        raise UsageError(
+            f"{times} samples are named {name}, so say what a file does that comes again under its name: "
+            "--write append if it has new rows, replace_file if it corrects the last, replace_table if it is "
+            "a whole snapshot, or upsert with --key if it has changes."
+        )
+
+
+def _new_file(output: Path | None, place: Place) -> Path | None:
+    if output and output.suffix != ".yaml":
+        if output.suffix or output.name != str(output):
+            raise UsageError(
+                f"Give -o a feed's name, or a file that ends in .yaml, such as feeds/{output.stem}.yaml."
+            )
+        output = place.feeds_folder / f"{output}.yaml"
+    if output and output.exists():
+        raise UsageError(f"{output} exists. Remove it first, or choose another name.")
+    return output
+
+
+def _sample(path: Path, place: Place, store: Store) -> Delivery:
+    files = {name_of(file, place): file for file in files_in(path)}
+    if all(map(is_helper, files)):
+        raise UsageError(f"{path} holds no data.")
+    objects = [store.deliver(file, name) for name, file in files.items()]
+    return (
+        Delivery.of_set(min(map(top_of, files), key=len) or "/", objects)
+        if path.is_dir()
+        else Delivery.of(objects[0])
+    )

@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
+from dropload.errors import UsageError
 from dropload.places import Place
 from dropload.seams import Row
 from dropload.wording import count
-from dropload_cli import overview, terminal
-from dropload_cli.options import FeedName, Format, Since, Subject, View
+from dropload_cli import terminal
+from dropload_cli.options import FeedName, Format, Since, Subject, View, not_on_record, scope_of
+from dropload_cli.rejected import Rejected, sampling_note
 from dropload_cli.spreadsheet import write_csv
 from dropload_cli.terminal import say
 
@@ -24,18 +26,35 @@ def rejects(
         Path | None,
         typer.Option("--export", "-o", metavar="FILE", help="Write them all as CSV, for the sender."),
     ] = None,
+    resend: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write a load's header and bad records as sent, to mend and deliver."
+        ),
+    ] = None,
     format: Format = View.table,
 ) -> None:
     """Show why rows were rejected, by column and reason."""
+    if resend:
+        from dropload_cli.resend import write_resend
+
+        if not subject or export:
+            raise UsageError("--resend takes a load's id, and no -o.")
+        write_resend(place, subject, resend)
+        return
     if feed:
         place.catalog().pick(feed)
-    scope = overview.Scope.of(since, feed, subject)
+    scope = scope_of(since, feed, subject)
+    feeds = place.feeds() if place.feeds_folder.is_dir() else {}
     with place.warehouse.session() as session:
         if subject and not any(session.select(f"{scope.loads} LIMIT 1", scope.values)):
-            raise scope.unknown()
-        groups = overview.reject_groups(session, scope)
+            raise not_on_record(subject)
+        rejected = Rejected(session, scope, feeds)
+        groups = rejected.groups()
+        for load in (load for load in rejected.by_load() if load["kept"] < load["rows_rejected"]):
+            terminal.note(sampling_note(load))
         if export:
-            rows = (list(row.values()) for row in overview.all_rejects(session, scope, _EXPORTED))
+            rows = ([row[key] for key in _EXPORTED] for row in rejected.all())
             with export.open("w", encoding="utf-8-sig", newline="") as stream:  # Excel needs the BOM.
                 write_csv(stream, chain([_EXPORTED], rows))
             terminal.note(f"Wrote {count(sum(group['count'] for group in groups), 'reject')} to {export}.")
@@ -57,4 +76,5 @@ def show_groups(groups: list[Row]) -> None:
         for example in group["examples"]:
             file = f"{example['source_file']} " if "source_file" in example else ""
             say(f"  {file}line {example['line']}: {example['message']}")
-            say(f"    {example['raw'][:200]}")
+            if example["raw"]:
+                say(f"    {example['raw'][:200]}")

@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from dropload.places import Place
-from dropload_cli.options import FeedName, Since
-from dropload_cli.overview import Scope
+from dropload_cli.options import FeedName, Since, scope_of
 from dropload_cli.terminal import say
 
 
@@ -14,9 +13,15 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("dropload-report.html"),
     feed: FeedName = None,
     since: Since = None,
+    records: Annotated[
+        bool,
+        typer.Option(
+            "--records", help="Show rejected records whole, with any columns that the feed leaves out."
+        ),
+    ] = False,
 ) -> None:
-    """Write one HTML page, which works offline: feed health, loads, rejects and summaries."""
+    """Write one HTML page, which works offline: health, problems, files, rejects and summaries."""
     from dropload_cli.page import write_report
 
-    write_report(place, output, Scope.of(since, feed))
+    write_report(place, output, scope_of(since, feed), records)
     say(f"Wrote {output}")

@@ -1,4 +1,6 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from dataclasses import replace
 from itertools import pairwise, takewhile
 from pathlib import Path
@@ -12,12 +14,13 @@ from dropload.control.routing import routing_catalog
 from dropload.control.sweep import close_announced
 from dropload.control.tickets import Tickets
 from dropload.errors import FeedError, TransientError, UsageError
-from dropload.loads import Load
+from dropload.loads import Load, Outcome
 from dropload.places import Place
 from dropload.settings import Local
 from dropload_cli import outcomes, terminal
 from dropload_cli.delivering import Given, deliver, routed
 from dropload_cli.local_job import STILL_OPEN, run_here
+from dropload_cli.options import Format, View
 
 
 def run(
@@ -29,6 +32,7 @@ def run(
     chunk_bytes: Annotated[
         int, typer.Option(min=1, help="How much a worker reads at once.")
     ] = limits.CHUNK_BYTES,
+    format: Format = View.table,
 ) -> None:
     """Deliver files, or all that folders hold, run the pipeline and wait."""
     files = [
@@ -41,13 +45,21 @@ def run(
         _check_beam_arguments(place, beam_arguments)
     wrong_feeds: dict[str, None] = {}  # Their errors. The other feeds' files load all the same.
     given = routed(place, routing_catalog(place), files, feed, wrong_feeds)
+    results: list[Outcome] = []
     try:
-        if given and isinstance(place.settings, Local):
-            _run_locally(place, given, wrong_feeds, beam_arguments, chunk_bytes)
-        elif loads := _deliver(place, given, wrong_feeds):
-            terminal.note("Uploaded. Dataflow takes some minutes to start a job. Ctrl-C doesn't stop it.")
-            outcomes.show(place, outcomes.await_outcomes(place, loads))
+        # With JSON, all that is meant for people goes to stderr.
+        with redirect_stdout(sys.stderr if format == "json" else sys.stdout):
+            if given and isinstance(place.settings, Local):
+                loads, results = _run_locally(place, given, wrong_feeds, beam_arguments, chunk_bytes)
+            elif loads := _deliver(place, given, wrong_feeds):
+                terminal.note("Uploaded. Dataflow takes some minutes to start a job. Ctrl-C doesn't stop it.")
+                results = outcomes.await_outcomes(place, loads)
+            outcomes.show(place, results)
+        if len(results) < len(loads):
+            raise TransientError(STILL_OPEN)
     finally:
+        if format == "json":
+            print(terminal.to_json([outcome.model_dump() for outcome in results], indent=2))
         if wrong_feeds:
             raise FeedError("\n".join(wrong_feeds))
 
@@ -77,12 +89,12 @@ def _run_locally(
     wrong_feeds: dict[str, None],
     beam_arguments: list[str],
     chunk_bytes: int,
-) -> None:
+) -> tuple[list[Load], list[Outcome]]:
     with ThreadPoolExecutor(1) as thread:  # The files are copied while Beam is imported.
         delivering = thread.submit(_deliver, place, given, wrong_feeds)
         import dropload_pipeline.template  # noqa: F401
     if not (loads := delivering.result()):
-        return
+        return [], []
     causes = run_here(place, loads, beam_arguments, chunk_bytes)
     results = outcomes.answers(place, loads)
     finished = {outcome.load_id for outcome in results}
@@ -90,6 +102,4 @@ def _run_locally(
     Tickets(place.store).expire_work()
     for load in (load for load in loads if load.id not in finished):
         terminal.note(f"{load.delivery.name} wasn't loaded: {causes.get(load.id)}")
-    outcomes.show(place, results)
-    if len(results) < len(loads):
-        raise TransientError(STILL_OPEN)
+    return loads, results

@@ -1,15 +1,18 @@
-from typing import Any
+from typing import Annotated, Any
 
+import typer
+
+from dropload.errors import UsageError
 from dropload.places import Place
 from dropload.seams import Row
-from dropload.wording import listing
-from dropload_cli import overview, terminal
-from dropload_cli.options import FeedName, Format, Since, Subject, View
+from dropload_cli import terminal
+from dropload_cli.options import FeedName, Format, Since, Subject, View, not_on_record, scope_of
 from dropload_cli.outcomes import say_indented
+from dropload_cli.overview import history, overview
 from dropload_cli.terminal import say, when
 
 _SHOWN = 20
-_FEED_COLUMNS = ("feed", "last_arrival", "files", "rows_loaded", "rows_rejected", "open", "health")
+_FEED_COLUMNS = ("feed", "health", "last_arrival", "files", "rows_loaded", "rows_rejected", "open", "why")
 _RECENT_COLUMNS = ("source_file", "feed", "created_at", "status", "rows_loaded", "rows_rejected", "load_id")
 _HEADINGS = {
     "source_file": "recent files",
@@ -24,13 +27,16 @@ def status(
     subject: Subject = None,
     feed: FeedName = None,
     since: Since = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a feed is failing.")] = False,
     format: Format = View.table,
 ) -> None:
     """Show each feed's health and what needs attention, or one file's whole history."""
-    scope = overview.Scope.of(since, feed, subject)
-    found = overview.gather(place, scope)
+    scope = scope_of(since, feed, subject)
+    if subject and strict:
+        raise UsageError("--strict is about the feeds' health, so it takes no file or load.")
+    found = history(place, scope) if subject else overview(place, scope)
     if subject and not (found["history"] or found["open"] or found["unmatched"]):
-        raise scope.unknown()
+        raise not_on_record(subject)
     if format == "json":
         print(terminal.to_json(found, indent=2))
     elif subject:
@@ -38,31 +44,31 @@ def status(
             _entry(row, in_full=True)
     else:
         _summary(found)
+    if strict and any(row["health"] == "failing" for row in found["feeds"]):
+        raise typer.Exit(1)
 
 
 def _summary(found: dict[str, Any]) -> None:
     say(f"Since {when(found['since'])} UTC")
-    _table(_FEED_COLUMNS, [feed | {"health": overview.health(feed)} for feed in found["feeds"]])
-    for feed in (feed for feed in found["feeds"] if feed["broken"]):
-        say()
-        say(f"{feed['feed']} can't load anything until it is mended:")
-        say_indented(feed["broken"], "schema")
-    for feed in (feed for feed in found["feeds"] if feed["new_columns"]):
-        say()
-        say(f"{feed['feed']} has had new columns, which it doesn't declare: {listing(feed['new_columns'])}.")
-    for title, key in (
-        ("Refused or failed", "problems"),
-        ("Copies of other files, which weren't loaded", "doubtful"),
-        ("On their way in", "open"),
-        ("Unmatched", "unmatched"),
-    ):
-        if rows := found[key]:
+    _table(_FEED_COLUMNS, found["feeds"])
+    troubled = {(row.get("source_file"), row.get("generation")) for row in found["attention"]}
+    for title, rows in {
+        "Failing": [row for row in found["attention"] if row["level"] == "failing"],
+        "Warnings": [row for row in found["attention"] if row["level"] == "warning"],
+        "On their way in": [
+            row for row in found["open"] if (row["source_file"], row["generation"]) not in troubled
+        ],
+    }.items():
+        if rows:
             say()
             say(f"{title}:")
-            for row in rows[:_SHOWN]:
-                _entry(row)
-            if len(rows) > _SHOWN:
-                say("...and more: narrow it with --feed or --since, or use --format json.")
+        for row in rows[:_SHOWN]:
+            _entry(row)
+        if len(rows) > _SHOWN:
+            say(
+                f"...and {len(rows) - _SHOWN:,} more. --feed narrows them, and `dropload report` shows them "
+                "all."
+            )
     if found["recent"]:
         say()
         _table(_RECENT_COLUMNS, found["recent"])
@@ -77,15 +83,24 @@ def _table(keys: tuple[str, ...], rows: list[Row]) -> None:
 
 
 def _entry(row: Row, in_full: bool = False) -> None:
-    destination = f" -> {row['feed']}" if "feed" in row else ""
-    load = f" (load {row['load_id']})" if "load_id" in row else ""
-    time = when(row.get("recorded_at", row["created_at"]))
-    say(f"{time}  {row['source_file']}{destination}: {row['status']}{load}")
+    say(_heading(row))
     if in_full:
         say(f"  Generation {row['generation']}, arrived {when(row['created_at'])}.")
     if in_full and row.get("rows_read"):
         counts = (f"{row[f'rows_{fate}']:,} {fate}" for fate in ("read", "loaded", "rejected", "skipped"))
         say(f"  Rows: {', '.join(counts)}.")
-    say_indented(row["message"], "schema" if row["status"] == "waiting" else row.get("reason"))
-    if row.get("job"):
+    is_about_the_feed = row.get("status", "waiting") == "waiting"
+    say_indented(row["message"], "schema" if is_about_the_feed else row.get("reason"))
+    if row.get("job") and (in_full or row["status"] in ("failed", "waiting", "running")):
         say(f"  Job: {row['link'] or row['job']}")
+    for step in row.get("steps", ()):
+        say(f"  {step['purpose']}: {step['command']}")
+
+
+def _heading(row: Row) -> str:
+    if "source_file" not in row:
+        return f"{row['feed']}: {row['kind'].replace('_', ' ')}"
+    destination = f" -> {row['feed']}" if row.get("feed") else ""
+    load = f" (load {row['load_id']})" if "load_id" in row else ""
+    time = when(row.get("recorded_at", row["created_at"]))
+    return f"{time}  {row['source_file']}{destination}: {row['status']}{load}"

@@ -16,7 +16,7 @@ from dropload.formats.confined import decoded
 from dropload.formats.csv.dialect import Dialect
 from dropload.formats.csv.grid import Grid
 from dropload.formats.csv.header import candidate_dialects, is_quoted_as_its_dialect
-from dropload.formats.excel.reader import opened, written_sheets
+from dropload.formats.excel.reader import DIALECT, opened, written_sheets
 from dropload.formats.headers import check_width
 from dropload.formats.stream import Content, Text
 from dropload.wording import listing
@@ -70,7 +70,7 @@ def _sheet_headers(content: Content) -> Headers:
             return Headers([])
         name = max(sheets, key=lambda name: sheets[name].stat().st_size)
         with opened(sheets[name]) as sheet:
-            headers = _csv_headers(Text(sheet, "utf-8").head()[0], [Dialect(",", "", "\\", is_dump=True)], 0)
+            headers = _csv_headers(Text(sheet, "utf-8").head()[0], [DIALECT], 0)
     others = [f"sheet: The workbook has {listing(list(sheets))}. This is the largest."]
     return replace(headers, keys={"sheet": name}, doubts=others) if len(sheets) > 1 else headers
 
@@ -98,6 +98,7 @@ def _csv_headers(head: bytes, dialects: list[Dialect], skipped: int) -> Headers:
         if indexes and not is_quoted_as_its_dialect(grid, indexes[0]):
             continue
         rows = [[cell.strip() for cell in grid.row(index)] for index in indexes]
+        rows = _without_closing_delimiters(rows)
         # The delimiter is the one that gives the most rows one width, and the header has that width.
         for width, count in Counter(map(len, rows)).items():
             score = (width > 1 and count * 3 > len(rows), count, width)
@@ -112,6 +113,20 @@ def _csv_headers(head: bytes, dialects: list[Dialect], skipped: int) -> Headers:
     if any(_VALUE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in header):
         return Headers(_numbered(len(header)), in_file=False)
     return Headers(header)
+
+
+def _without_closing_delimiters(rows: list[list[str]]) -> list[list[str]]:
+    """Some programs end each row with one, but not the header."""
+    widest = max(map(len, rows), default=0)
+    full = [at for at, row in enumerate(rows) if len(row) == widest]
+    if (
+        widest > 2
+        and full[0]
+        and len(rows[full[0] - 1]) == widest - 1
+        and not any(rows[at][-1] for at in full)
+    ):
+        return [row[: widest - 1] for row in rows]
+    return rows
 
 
 def _last_heading(rows: list[list[str]]) -> list[str]:

@@ -1,28 +1,34 @@
-"""Chooses each column's type by trying the real checks on the whole file."""
+"""Chooses each column's type and notation, by trying the real checks on all of the samples."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dropload.checking.columns import check_column
+from dropload.checking.date_order import OPEN
 from dropload.checking.evidence import Evidence
 from dropload.checking.likeness import ANY_NOTATION
 from dropload.checking.notation import declared, settle
-from dropload.checking.number_marks import ONLY, usual_currency
+from dropload.checking.number_marks import ONLY, TWO_WAY, usual_currency
 from dropload.checking.parsed import Notation, Parsed
 from dropload.checking.records import Records
+from dropload.checking.time_spellings import as_format
 from dropload.checking.typed import plain, shown
 from dropload.feeds import Column, ColumnType, Feed
 from dropload.feeds.base import NUMBERS
+from dropload_cli.drafting.meanings import meaning_of
 
 _CANDIDATES: tuple[ColumnType, ...] = ("numeric", "float64", "bool", "date", "datetime", "timestamp", "time")
 _NULL_WORDS = pa.array(["N/A", "n/a", "NA", "#N/A", "NULL", "null", "None", "NaN", "-", "\\N"])
-_NO_VALUE = "No value to tell its type by."
+_PAIRS = ({"true"}, {"false"}, {"true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f"}, {"on", "off"})
 _CODE = r"^(0[0-9]+$|0[0-9]+[- ]|\+[0-9 ]{7,}$|[0-9]{20,}$|[0-9]+E[0-9]+$)"
 _CUT_CODE = r"^[0-9][.,][0-9]{1,5}E\+(1[1-9]|2[0-9])$"
+_SHAPES_KEPT = 100
 
 
 @dataclass
@@ -30,37 +36,35 @@ class Guess:
     name: str
     type: ColumnType = "string"
     null_values: set[str] = field(default_factory=set)
-    whole: bool = True
-    assumes_point: bool = False
-    note: str | None = None  # What could not be settled.
+    formats: tuple[str, ...] = ()
+    decimal: str | None = None
+    note: str | None = None  # What is left to decide.
+    # What the samples showed.
+    examples: dict[str, str] = field(default_factory=dict)  # By their shape, in which each digit is 0.
+    evidence: Evidence = field(default_factory=Evidence)
 
     def column(self, type: ColumnType | None = None) -> Column:
-        return Column(name=self.name, type=type or self.type, null_values=tuple(sorted(self.null_values)))
+        given: dict[str, Any] = {"name": self.name, "type": type or self.type, "format": self.formats}
+        return Column(**given, null_values=tuple(sorted(self.null_values)))
 
-    def keep_as_text(self, note: str) -> None:
-        self.type, self.note = "string", note
+    def keep_as_text(self, note: str | None) -> None:
+        self.type, self.formats, self.decimal, self.note = "string", (), None, note
 
 
-def guess_types(feed: Feed, chunks: Iterator[Records], implies_point: bool, this_year: int) -> list[Guess]:
-    """The feed declares every column as a string."""
+def guess_types(
+    feed: Feed, chunks: Callable[[], Iterator[Records]], implies_point: bool, year: int
+) -> list[Guess]:
+    """The feed declares every column as a string. The samples are gone through twice."""
     guesses = [Guess(column.name) for column in feed.columns]
-    notations: dict[str, Notation] = {}
-    for records in (records for records in chunks if len(records.lines)):
-        for guess in guesses:
-            text = _text(records, guess)
-            guess.null_values |= set(pc.unique(text.filter(pc.is_in(text, _NULL_WORDS))).to_pylist())
-        if not notations:
-            for guess in guesses:
-                _first_guess(guess, records, feed)
-            notations = _settled(guesses, records, feed, implies_point, this_year)
-        for guess in guesses:
-            if guess.type != "string":
-                _confirm(guess, records, feed, notations[guess.name])
+    for records in chunks():
+        for guess in (guess for guess in guesses if guess.name in records.columns):
+            _look(guess, records, feed)
+    notations = _settled(guesses, feed, implies_point, year)
+    for records in chunks():
+        for guess in (guess for guess in guesses if guess.type != "string" and guess.name in records.columns):
+            _confirm(guess, records, feed, notations[guess.name])
     for guess in guesses:
-        if guess.type == "numeric" and guess.whole:
-            guess.type = "int64"
-        if not notations:
-            guess.note = _NO_VALUE
+        _allow_for_next_month(guess)
     return guesses
 
 
@@ -73,35 +77,63 @@ def _check(records: Records, column: Column, feed: Feed, notation: Notation) -> 
     return check_column(sent, column, feed, notation, records.lines, records.native.get(column.name))
 
 
-def _first_guess(guess: Guess, records: Records, feed: Feed) -> None:
-    """The type that fits the most values in some notation, if it fits over half of them."""
+def _look(guess: Guess, records: Records, feed: Feed) -> None:
     text = _text(records, guess)
-    present = len(text.filter(pc.invert(pc.is_in(text, pa.array(["", *guess.null_values])))))
-    if not present:
-        guess.note = _NO_VALUE
+    guess.null_values |= set(pc.unique(text.filter(pc.is_in(text, _NULL_WORDS))).to_pylist())
+    present = text.filter(pc.invert(pc.is_in(text, pa.array(["", *guess.null_values]))))
+    if not len(present):
         return
+    if not guess.examples:
+        guess.type = _best_type(guess, records, feed, len(present))
+    shapes = pc.replace_substring_regex(present, "[0-9]", "0") if guess.type != "string" else present[:1]
+    for shape in pc.unique(shapes)[: max(_SHAPES_KEPT - len(guess.examples), 0)]:
+        guess.examples.setdefault(shape.as_py(), present[pc.index(shapes, shape).as_py()].as_py())
+    guess.evidence += _check(records, guess.column(), feed, Notation())[1]
+
+
+def _best_type(guess: Guess, records: Records, feed: Feed, present: int) -> ColumnType:
+    """The one that fits the most values in some notation, if it fits over half of them."""
+    best: ColumnType = "string"
     fewest = present / 2
     for type in _CANDIDATES:
         faulty = [_check(records, guess.column(type), feed, notation)[0].faulty for notation in ANY_NOTATION]
         if (bad := int(np.logical_and.reduce(faulty).sum())) < fewest:
-            guess.type, fewest = type, bad
+            best, fewest = type, bad
         if not bad:
-            return
+            break
+    return best
 
 
-def _settled(
-    guesses: list[Guess], records: Records, feed: Feed, implies_point: bool, this_year: int
-) -> dict[str, Notation]:
+def _settled(guesses: list[Guess], feed: Feed, implies_point: bool, year: int) -> dict[str, Notation]:
     typed = feed.model_copy(update={"columns": tuple(guess.column() for guess in guesses)})
-    evidence = {column.name: _check(records, column, feed, Notation())[1] for column in typed.columns}
-    notations, doubts = settle(declared(typed, this_year), evidence, typed, implies_point)
-    for guess in (guess for guess in guesses if guess.name in doubts):
-        if guess.type == "numeric" and implies_point and not evidence[guess.name].count(ONLY[","]):
-            guess.assumes_point = True
-            notations[guess.name] = Notation(".", currency=usual_currency(evidence[guess.name]) or "")
-        else:
-            guess.keep_as_text(f"Could be {guess.type}. {doubts[guess.name].message}")
+    evidence = {guess.name: guess.evidence for guess in guesses}
+    notations, doubts = settle(declared(typed, year), evidence, typed, implies_point)
+    for guess in guesses:
+        seen, doubt = guess.evidence, doubts.get(guess.name)
+        if doubt and guess.type == "numeric" and implies_point and not seen.count(ONLY[","]):
+            guess.note = 'A guess: decimal: "." reads 1,250 as 1250. If that means 1.25, write "," instead.'
+            notations[guess.name] = Notation(".", currency=usual_currency(seen) or "")
+        elif doubt:
+            guess.keep_as_text(f"Could be {guess.type}. {doubt.message}")
+        if guess.type in NUMBERS and any(map(seen.count, [*ONLY.values(), *TWO_WAY.values()])):
+            guess.decimal = notations[guess.name].decimal
+        elif guess.type != "string" and seen.count(OPEN):
+            _write_down_dates(guess, notations[guess.name].day_first)
     return notations
+
+
+def _write_down_dates(guess: Guess, day_first: bool | None) -> None:
+    """Next month's may all be like 03/04/2021, and prove no order."""
+    if day_first is None or any(re.search(r"[^\W\d]{3}", shape) for shape in guess.examples):
+        guess.note = (
+            'Add its format, such as "%d/%m/%Y", or a file that proves no order of day and month is refused.'
+        )
+    else:
+        is_iso = re.compile("[0-9]{4}").match
+        formats = (
+            as_format(example, day_first and not is_iso(example)) for example in guess.examples.values()
+        )
+        guess.formats = tuple(dict.fromkeys(formats))
 
 
 def _confirm(guess: Guess, records: Records, feed: Feed, notation: Notation) -> None:
@@ -111,13 +143,29 @@ def _confirm(guess: Guess, records: Records, feed: Feed, notation: Notation) -> 
         return
     if guess.type == "float64" and len(codes := text.filter(pc.match_substring_regex(text, _CUT_CODE))):
         guess.note = f"{codes[0].as_py()!r} may be a long code whose last digits a spreadsheet has dropped."
-    parsed, _ = _check(records, guess.column(), feed, notation)
-    for fault in parsed.faults:
+    for fault in _check(records, guess.column(), feed, notation)[0].faults:
         if fault.rows.any():
             row = int(fault.rows.argmax())
             value, line = text[row].as_py()[:40], records.lines[row]
             guess.keep_as_text(f"Could be {guess.type}, but {value!r} on line {line} {fault.complaint}.")
             return
-    if guess.type == "numeric" and guess.whole:
-        fractional = pc.match_substring_regex(text, f"[eE{notation.decimal}]")
-        guess.whole = not pc.any(fractional).as_py() and (pc.max(pc.abs(parsed.values)).as_py() or 0) < 2**63
+
+
+def _allow_for_next_month(guess: Guess) -> None:
+    """A type that fits the samples may be too narrow for the next file."""
+    meaning, shapes = meaning_of(guess.name), guess.examples.keys()
+    is_whole = all(re.fullmatch("-?0{1,18}", shape) for shape in shapes)
+    if not shapes:
+        guess.note = "It has no value to tell its type by."
+    elif guess.type == "bool" and {shape.lower() for shape in shapes} not in _PAIRS:
+        guess.keep_as_text("Could be bool, if the values only ever mean true and false.")
+    elif guess.type != "numeric":
+        return
+    elif meaning == "identifier" and all(re.fullmatch("-?0+", shape) for shape in shapes):
+        guess.keep_as_text(None)
+    elif meaning == "count" and is_whole:
+        guess.type = "int64"
+    elif not meaning and is_whole and len(shapes) == 1 and len(next(iter(shapes))) >= 5:
+        guess.keep_as_text("Text, since values of one length are usually codes. If not, make it numeric.")
+    elif meaning != "amount" and any(re.search("[.,]0{7}", shape) for shape in shapes):
+        guess.type = "float64"  # Numeric holds nine decimal places.

@@ -7,31 +7,59 @@ from pathlib import Path
 import jinja2
 from plotly.offline import get_plotlyjs
 
+from dropload.control.scope import Scope, standing_loads
 from dropload.places import Place
-from dropload_cli import overview, terminal
-from dropload_cli.page.charts import loads_chart, rejects_chart, summary_charts
+from dropload.seams import Row, Session
+from dropload_cli import terminal
+from dropload_cli.overview import outcome_row, overview
+from dropload_cli.page.charts import loads_chart
+from dropload_cli.page.curves import summary_charts
+from dropload_cli.rejected import Rejected, sampling_note
+
+FILES = 5_000
 
 
-def write_report(place: Place, path: Path, scope: overview.Scope | None = None) -> None:
-    scope = scope or overview.Scope.of()
-    found = overview.gather(place, scope)
-    loaded = {row["feed"] for row in found["feeds"] if row["last_arrival"] and not row["broken"]}
+def write_report(place: Place, path: Path, scope: Scope, with_records: bool = False) -> None:
+    found = overview(place, scope)
+    charted = [
+        place.feeds()[row["feed"]] for row in found["feeds"] if row["last_arrival"] and not row["broken"]
+    ]
     with place.warehouse.session() as session:
-        rejects = overview.reject_groups(session, scope)
-        charts = [
-            *(chart for name in sorted(loaded) for chart in summary_charts(session, place.feeds()[name])),
-            *loads_chart(session, scope),
-            *rejects_chart(rejects),
-        ]
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+        rejected = Rejected(session, scope, place.feeds())
+        found |= {"rejects": rejected.groups(), "rejects_by_load": rejected.by_load()}
+        found["files"] = _files(session, place, scope)
+        found["charts"] = [chart for feed in charted for chart in summary_charts(session, feed)]
+        found["charts"] += loads_chart(session, scope)
+    own = {
+        name: (files(__package__) / f"report.{name}").read_text(encoding="utf-8")
+        for name in ("html", "css", "js")
+    }
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     environment.filters |= {
         "when": terminal.when,
-        "health": overview.health,
         "number": "{:,}".format,
         "visible": terminal.safe,
+        "sampling": sampling_note,
     }
-    template = environment.from_string((files(__package__) / "report.html").read_text(encoding="utf-8"))
-    page = template.render(
-        found, now=datetime.now(UTC), charts=charts, rejects=rejects, plotly=get_plotlyjs()
+    page = environment.from_string(own["html"]).render(
+        found, now=datetime.now(UTC), with_records=with_records, own=own, plotly=get_plotlyjs()
     )
     path.write_text(page, encoding="utf-8")
+
+
+def _files(session: Session, place: Place, scope: Scope) -> list[Row]:
+    """The newest, each with the number of its rows that are in the table now."""
+    feeds = place.feeds()
+    rows = [outcome_row(place, feeds, row) for row in session.select(scope.newest(FILES), scope.values)]
+    standing, values = standing_loads(session, scope, feeds)
+    sql = f"SELECT * FROM ({standing}) AS standing WHERE delivery_id IN UNNEST(@listed)"
+    listed = {"listed": [row["delivery_id"] for row in rows]}
+    left = {
+        (row["feed"], row["delivery_id"]): row["rows_loaded"] for row in session.select(sql, values | listed)
+    }
+    for row in rows:
+        row["rows_standing"] = left.get((row["feed"], row["delivery_id"]), 0)
+        row["is_replaced"] = row["status"] == "loaded" and row["rows_loaded"] and not row["rows_standing"]
+    return rows

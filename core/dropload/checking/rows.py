@@ -31,6 +31,17 @@ def check_records(records: Records, feed: Feed, notations: Mapping[str, Notation
     return _check(records, [c for c in feed.columns if not c.derived], feed, notations, _unreadable)
 
 
+def every_fault(records: Records, feed: Feed, notations: Mapping[str, Notation]) -> pa.Table:
+    """A load names a row's first failing column. This names each."""
+    deleting = [feed.column(name) for name in feed.delete_when]
+    faults = [REJECT_SCHEMA.empty_table()]
+    for column in (column for column in feed.columns if not column.derived):
+        judged = list(dict.fromkeys([*deleting, column]))
+        found = _check(replace(records, rejects=[]), judged, feed, notations, _unreadable).rejects
+        faults.append(found.filter(pc.equal(found["column_name"], column.name)))
+    return pa.concat_tables(faults)
+
+
 def evidence_in(records: Records, feed: Feed, notations: Mapping[str, Notation]) -> dict[str, Evidence]:
     """The same check's evidence alone, which only numbers and dates written as text give."""
     columns = [

@@ -22,9 +22,7 @@ _loading = threading.Lock()
 
 def run_transform(rows: pa.Table, feed: Feed, folder: Path) -> pa.Table:
     """The transform's output, in any order."""
-    file, _, name = str(feed.transform).partition(":")
-    path = folder / f"{file.removesuffix('.py')}.py"
-
+    path, name = folder / str(feed.transform_file), str(feed.transform).partition(":")[2]
     fault = partial(transform_fault, feed)
     if not path.is_file():
         raise fault(f"has no file {path}. In a deployment it ships in the image: run make deploy.")

@@ -42,7 +42,8 @@ class Ledger:
         self.outcomes[delivery].append(outcome)
         self._by_name[outcome.source_file].add(delivery)
         self._by_hash[outcome.content_hash][delivery] = None
-        if outcome.status in ("loaded", "undone") or (
+        is_dismissal = outcome.status == "undone" and delivery not in self.standing
+        if (outcome.status in ("loaded", "undone") and not is_dismissal) or (
             outcome.status in ("duplicate", "superseded") and delivery not in self.standing
         ):
             self.last_word[delivery] = outcome

@@ -58,24 +58,27 @@ def remove_loads(table: Table) -> str:
 
 
 def catch_up(session: Session, feed: Feed, summary: Summary) -> list[str]:
-    """Bring a summary in step with the rows, which may have changed while the feed didn't have it."""
+    """Work a summary out anew. An edit may have changed what it measures, or added it."""
     table, rows = summary_table(feed, summary), f"`{feed.name}`"
-    groups = [
-        session.nfc(f"kept__.`{name}`") if feed.column(name).type == "string" else f"kept__.`{name}`"
-        for name in summary.group_by
-    ]
-    measures = [_measured(session, measure) for measure in summary.columns]
+    groups = grouped(session, feed, summary)
+    measures = [measured(session, measure) for measure in summary.columns]
     lineage = ["kept__._load_id", "kept__._source_file"]
-    stale = "TRUE" if feed.key else f"_load_id NOT IN (SELECT _load_id FROM {rows})"
     return [
-        f"DELETE FROM `{table.name}` WHERE {stale}",
+        truncate(table),
         f"""{into(table)} SELECT {", ".join(groups + measures + lineage)} FROM {rows} AS kept__
-        WHERE kept__._load_id NOT IN (SELECT _load_id FROM `{table.name}`)
         GROUP BY {", ".join(groups + lineage)}""",
     ]
 
 
-def _measured(session: Session, measure: Measure) -> str:
+def grouped(session: Session, feed: Feed, summary: Summary) -> list[str]:
+    """The SQL for its groups. The feed's table must be called kept__, here and for `measured`."""
+    return [
+        session.nfc(f"kept__.`{name}`") if feed.column(name).type == "string" else f"kept__.`{name}`"
+        for name in summary.group_by
+    ]
+
+
+def measured(session: Session, measure: Measure) -> str:
     source = "*" if measure.source == "*" else f"kept__.`{measure.source}`"
     if measure.operation == "mean" and measure.type == "numeric":
         return session.exact_mean(source)

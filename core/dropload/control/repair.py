@@ -89,6 +89,11 @@ def undo(place: Place, load_id: str) -> Request:
     feed, latest = place.catalog().pick(name), [row for row in rows if row.feed == name][-1]
     ledger = _ledger(place, feed)
     if (standing := ledger.standing.get(latest.delivery_id)) is None:
+        if latest.status in FAULTY or latest.reason:
+            note = (
+                f"{latest.source_file} has no rows in {name}. Marking it as undone dismisses it from status."
+            )
+            return Request([_after(latest, feed, undo=True)], [note])
         if newer := ledger.successor(latest.delivery_id):
             return Request(
                 notes=[f"Nothing to undo: a newer version replaced these rows. Its load is {newer.load_id}."]

@@ -247,6 +247,10 @@ class Feed(Section):
         return hidden if self.sensitive_columns else f": {str(error)[:500]}"
 
     @property
+    def transform_file(self) -> str | None:
+        return self.transform and f"{self.transform.partition(':')[0].removesuffix('.py')}.py"
+
+    @property
     def has_header(self) -> bool:
         return self.format != "fixed" if self.header is None else self.header
 

@@ -49,6 +49,13 @@ def load_feeds(folder: Path) -> dict[str, Feed]:
     return dict(catalog.feeds)
 
 
+def missing_transform(feed: Feed, folder: Path) -> str | None:
+    """The function has no transforms, so a feed that lacks its own doesn't count as broken."""
+    if feed.transform_file and not (folder / feed.transform_file).is_file():
+        return f"{feed.name}.yaml has a transform, but there is no {folder / feed.transform_file}."
+    return None
+
+
 def read_catalog(folder: Path) -> Catalog:
     if not folder.is_dir():
         raise FeedError(f"There is no feeds folder at {folder}. Make it, or set DROPLOAD_FEEDS.")

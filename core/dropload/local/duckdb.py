@@ -121,6 +121,7 @@ class DuckDbSession:
         translated = re.sub(
             r"FROM UNNEST\((@\w+)\)", r"FROM (SELECT UNNEST(\1, recursive := true))", translated
         )
+        translated = re.sub(r"(UNNEST\(SPLIT\([^()]*\)\)) AS (\w+)", r"\1 AS words(\2)", translated)
         try:
             return self.connection.execute(
                 translated.replace("`", '"').replace("@", "$"), used_in(sql, {**values, **self._staged})

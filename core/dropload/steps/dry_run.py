@@ -4,27 +4,63 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from dropload import limits
+from dropload.arrays import nfc
+from dropload.checking.rows import every_fault
 from dropload.commit.findings import Findings
 from dropload.errors import TransientError
 from dropload.feeds import Feed
 from dropload.loads import Delivery, Interruption, Load
 from dropload.seams import Store
 from dropload.steps.judge import judge
+from dropload.steps.review import with_layout_settled, with_notation_settled
+from dropload.steps.stage import with_path_values
 from dropload.steps.staged_files import read_staged
-from dropload.steps.staged_load import stage_load
+from dropload.steps.staged_load import StagedLoad, stage_load
+from dropload.tables import REJECTS
 
 
 @dataclass(frozen=True)
 class DryRun:
     findings: Findings
     store: Store
+    load: StagedLoad
+    transforms: Path
 
     def staged(self, table: str) -> Iterator[pa.Table]:
         """What would go into a table, chunk by chunk. It lasts as long as the store."""
         return (read_staged(key, self.store) for key in self.findings.staged.get(table, ()))
+
+    def further_faults(self) -> Iterator[pa.Table]:
+        """Like rejects, for the columns that fail after a rejected row's first."""
+        for member in self.load.members if self.findings.rows_rejected else ():
+            member = with_layout_settled(member, self.store, self.transforms)
+            member = with_notation_settled(member, self.store, self.transforms)
+            plan = member.plan
+            for chunk in (chunk for chunk in member.chunks if chunk.rejected):
+                first = read_staged(chunk.files[REJECTS.name], self.store).select(["line", "column_name"])
+                records = plan.layout.read(
+                    chunk.address.fetch(plan.member.stored, self.store), plan.feed
+                ).records
+                records = with_path_values(
+                    records.only(np.isin(records.lines, first["line"].to_numpy())), plan
+                )
+                faults = every_fault(records, plan.feed, plan.notations)
+                yield faults.join(first, first.column_names, join_type="left anti").sort_by("line")
+
+    def rows_discarded(self) -> int:
+        """Under upsert: those that lose to another row of the file with their key."""
+        feed = self.load.plan.feed
+        if feed.write != "upsert" or not self.findings.rows_loaded:
+            return 0
+        keys = pa.concat_tables(
+            pa.table({name: nfc(rows[name].combine_chunks()) for name in feed.key})
+            for rows in self.staged(feed.name)
+        )
+        return len(keys) - len(keys.group_by(list(feed.key)).aggregate([]))
 
 
 def dry_run(
@@ -34,4 +70,4 @@ def dry_run(
     findings = judge(staged, store, transforms)
     if isinstance(findings, Interruption):
         raise TransientError(findings.cause)
-    return DryRun(findings, store)
+    return DryRun(findings, store, staged, transforms)

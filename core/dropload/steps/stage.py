@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from dropload.checking.evidence import Evidence
+from dropload.checking.records import Records
 from dropload.checking.rows import Checked, check_records, transformed
 from dropload.checking.summaries import summarise
 from dropload.formats.left_out import LeftOut
@@ -49,10 +50,9 @@ def stage_chunk(
     feed, staged = plan.feed, StagedChunk(plan.number, address)
     try:
         reading = plan.layout.read(address.fetch(plan.member.stored, store), feed)
-        records = reading.records
-        constants = {name: pa.repeat(text, len(records.lines)) for name, text in plan.from_path.items()}
-        checked = check_records(replace(records, columns=records.columns | constants), feed, plan.notations)
-        evidence = {name: seen for name, seen in checked.evidence.items() if name not in constants}
+        records = with_path_values(reading.records, plan)
+        checked = check_records(records, feed, plan.notations)
+        evidence = {name: seen for name, seen in checked.evidence.items() if name not in plan.from_path}
         read = len(checked.rows) + len(checked.rejects)
         staged = replace(staged, report=Report(read, reading.seen, evidence, reading.left_out))
         checked = transformed(checked, records, feed, plan.notations, transforms)
@@ -67,6 +67,11 @@ def stage_chunk(
         return replace(staged, error=as_value(error, plan.load_id)), []
     log("chunk_staged", load_id=plan.load_id, first_line=address.first_line, rows=read, of=plan.chunk_count)
     return staged, partials
+
+
+def with_path_values(records: Records, plan: MemberPlan) -> Records:
+    constants = {name: pa.repeat(text, len(records.lines)) for name, text in plan.from_path.items()}
+    return replace(records, columns=records.columns | constants)
 
 
 def _written(staged: StagedChunk, checked: Checked, plan: MemberPlan, store: Store) -> StagedChunk:

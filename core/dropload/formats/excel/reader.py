@@ -17,6 +17,7 @@ from dropload.errors import Refusal
 from dropload.feeds import Column, Feed
 from dropload.feeds.base import NUMBERS, TIMES
 from dropload.formats.confined import decoded
+from dropload.formats.csv.dialect import Dialect
 from dropload.formats.csv.header import find_header
 from dropload.formats.csv.layout import CsvLayout, CsvSeen
 from dropload.formats.csv.reader import cut_csv
@@ -27,7 +28,7 @@ from dropload.formats.left_out import LeftOut
 from dropload.formats.stream import Content, Text
 from dropload.wording import listing
 
-_AS_WRITTEN = {"delimiter": ",", "quote": "", "escape": "\\", "encoding": "utf-8"}
+DIALECT = Dialect(",", "", "\\", is_dump=True)
 _DIGITS_LOST = "has lost digits, since a workbook's numbers hold 15. Have the cells saved as text"
 _MAY_BE_A_SHARE = (
     "may be shown as a percentage, since a workbook keeps 5% as 0.05. Set percent: fraction if it is, "
@@ -39,20 +40,31 @@ _MERGED_NUMBER = (
 )
 
 
+def as_written(feed: Feed) -> Feed:
+    """The feed for a sheet's text."""
+    keys = {
+        "delimiter": DIALECT.delimiter,
+        "quote": DIALECT.quote,
+        "escape": DIALECT.escape,
+        "encoding": "utf-8",
+    }
+    return feed.model_copy(update=keys)
+
+
 @contextmanager
 def chosen_sheet(content: Content, feed: Feed) -> Iterator[Content]:
     """Its text, which is empty if the workbook is."""
     if content.start():
         with written_sheets(content, feed.sheet) as sheets:
             if sheets:
-                with opened(sheets[_with_the_header(sheets, feed.model_copy(update=_AS_WRITTEN))]) as text:
+                with opened(sheets[_with_the_header(sheets, as_written(feed))]) as text:
                     yield text
                 return
     yield Content.of(iter(()), content)
 
 
 def cut_sheet(text: Content, feed: Feed, size: int, chunks: Chunks) -> Cut | None:
-    cut = cut_csv(text, feed.model_copy(update=_AS_WRITTEN), size, chunks)
+    cut = cut_csv(text, as_written(feed), size, chunks)
     return replace(cut, layout=SheetLayout(cut.layout)) if cut and isinstance(cut.layout, CsvLayout) else None
 
 
@@ -99,11 +111,11 @@ class SheetLayout(Layout[CsvSeen]):
         return False  # This is about numbers that were typed as text.
 
     def read(self, chunk: Chunk, feed: Feed) -> Reading[CsvSeen]:
-        reading = self.text.read(chunk, feed.model_copy(update=_AS_WRITTEN))
+        reading = self.text.read(chunk, as_written(feed))
         return replace(reading, records=_typed(reading.records, feed))
 
     def revised(self, seen: Sequence[CsvSeen], chunks: Chunks, feed: Feed) -> "SheetLayout":
-        revised = self.text.revised(seen, chunks, feed.model_copy(update=_AS_WRITTEN))
+        revised = self.text.revised(seen, chunks, as_written(feed))
         return SheetLayout(replace(revised, closes_with_delimiter=False))  # No comma can split a cell.
 
     def reads_alike(self, other: Any, lines: range) -> bool:

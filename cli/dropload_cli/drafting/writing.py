@@ -1,0 +1,82 @@
+"""Writes a draft as YAML, with comments on what is left to decide."""
+
+import json
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from dropload.feeds.base import NUMBERS
+from dropload_cli.drafting.draft import Draft, Keys
+from dropload_cli.drafting.types import Guess
+
+MODES = {
+    "replace_file": "A file that comes again under the same name replaces the rows that it brought before. "
+    "If the sender uses one name for each new batch of rows, that loses the earlier ones: write append "
+    "instead.",
+    "append": "Each file adds its rows. A corrected file adds them again, unless it has only grown.",
+    "replace_table": "The newest file replaces every row in the table.",
+    "replace_group": "A file replaces all rows that share a key with its own.",
+    "upsert": "For each key, the row of the newest file stands.",
+}
+
+
+def as_yaml(draft: Draft, write: str, key: Sequence[str]) -> str:
+    # One mark for the feed also settles the columns that have had only whole numbers so far.
+    marks = {guess.decimal for _, guess in draft.columns if guess.decimal}
+    keys = draft.keys | ({"decimal": marks.pop()} if len(marks) == 1 else {})
+    lines = [
+        f"match: {_value(draft.match if len(draft.match) > 1 else draft.match[0])}  # The files that this "
+        "feed takes.",
+        "",
+        *_comment(MODES[write]),
+        f"write: {write}",
+        *([f"key: {_value(list(key))}"] if key else []),
+        "",
+        "max_rejected: 10%  # Decide: a file with more bad rows than this is refused.",
+        "# expect_every: 26h  # Decide: alert when no file has come for so long.",
+        *(line for doubt in draft.doubts for line in _comment(f"Check: {doubt}")),
+        *(f"{name}: {_value(value)}" for name, value in keys.items()),
+        "",
+        *_comment(
+            "Decide: add required: true where a row needs a value, and sensitive: true for personal data."
+        ),
+        "columns:",
+    ]
+    for column, guess in draft.columns:
+        lines += _comment(guess.note or "", indent="  ")
+        lines.append(_column_line(column, guess, has_own_mark="decimal" not in keys))
+    return "\n".join(lines) + "\n"
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    # Advice such as format: "%d/%m/%Y" stays on one line, to be copied.
+    return [
+        f"{indent}# {line}".replace(":\0", ": ") for line in textwrap.wrap(text.replace(": ", ":\0"), 100)
+    ]
+
+
+def _column_line(column: Keys, guess: Guess, has_own_mark: bool) -> str:
+    name = (
+        _value(guess.name) if re.fullmatch("[yn]|yes|no|on|off|true|false|null", guess.name) else guess.name
+    )
+    more = {key: value for key, value in column.items() if key not in ("name", "type")}
+    if guess.formats:
+        more["format"] = list(guess.formats) if len(guess.formats) > 1 else guess.formats[0]
+    if guess.decimal and has_own_mark and guess.type in NUMBERS:
+        more["decimal"] = guess.decimal
+    if guess.null_values and guess.type != "string":
+        more["null_values"] = sorted(guess.null_values)
+    return (
+        f"  - {{name: {name}, type: {guess.type}{''.join(f', {k}: {_value(v)}' for k, v in more.items())}}}"
+    )
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, str):
+        return yaml.dump(value, default_style='"', allow_unicode=value.isprintable(), width=2**30).strip()
+    return json.dumps(value)

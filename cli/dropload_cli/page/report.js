@@ -1,0 +1,169 @@
+"use strict";
+
+const AT_FIRST = 25; // Items of a list, until all are asked for.
+const DRAWN_AT_FIRST = 8; // Series of a chart.
+const DAY = 86400000;
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// Lists
+
+const filters = ["feed", "status", "text"].map((id) => document.getElementById(id));
+
+function fits(item) {
+  const [feed, status, text] = filters.map((control) => control.value);
+  return (
+    (!feed || item.dataset.feed === feed) &&
+    (!status || (item.dataset.status ?? status) === status) &&
+    item.textContent.toLowerCase().includes(text.trim().toLowerCase())
+  );
+}
+
+for (const list of document.querySelectorAll(".list")) {
+  const items = [...list.querySelectorAll(".item")];
+  const count = element("span", { role: "status" });
+  const more = element("button", {});
+  let most = AT_FIRST;
+  const show = () => {
+    const fitting = items.filter(fits);
+    const shown = new Set(fitting.slice(0, most));
+    for (const item of items) item.hidden = !shown.has(item);
+    count.textContent = shown.size < items.length ? `Showing ${shown.size} of ${items.length}. ` : "";
+    more.textContent = `Show all ${fitting.length}`;
+    more.hidden = shown.size === fitting.length;
+  };
+  more.onclick = () => {
+    most = Infinity;
+    show();
+  };
+  list.append(element("p", { className: "more" }, count, more));
+  for (const control of filters) control.addEventListener("input", show);
+  show();
+}
+
+for (const button of document.querySelectorAll(".copy")) {
+  button.onclick = async () => {
+    const command = button.previousElementSibling;
+    getSelection().selectAllChildren(command);
+    try {
+      await navigator.clipboard.writeText(command.textContent);
+      button.textContent = "Copied";
+    } catch {
+      button.textContent = "Selected: press Ctrl+C";
+    }
+  };
+}
+
+// Charts. Plotly reads HTML in its labels, so a series' name is escaped for it.
+
+const theme = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+const colour = (index) => theme("series").split(" ")[index % DRAWN_AT_FIRST];
+const escaped = (text) => element("span", { textContent: text }).innerHTML;
+const moment = (text) => Date.parse(text.length > 10 && !text.includes("+") ? `${text}Z` : text);
+const onAxis = (milliseconds) => new Date(milliseconds).toISOString().slice(0, -1);
+
+class Chart {
+  constructor(figure) {
+    Object.assign(this, JSON.parse(figure.dataset.figure));
+    this.plot = figure.querySelector(".chart");
+    this.readout = figure.querySelector("output");
+    this.cursor = null;
+    this.boxes = this.series.map((_, index) =>
+      element("input", { type: "checkbox", checked: index < DRAWN_AT_FIRST, onchange: () => this.draw() }),
+    );
+    this.labels = this.series.map((series, index) => element("label", {}, this.boxes[index], series.name));
+    if (this.series.length > 1) figure.querySelector(".legend").append(...this.labels);
+    for (const button of figure.querySelectorAll("[data-zoom]")) {
+      button.onclick = () => this.zoom(Number(button.dataset.zoom));
+    }
+    this.plot.addEventListener("keydown", (event) => this.press(event));
+    this.draw();
+    this.plot.on("plotly_hover", ({ points: [point] }) => this.read(point.curveNumber, point.pointNumber));
+  }
+
+  trace({ name, x, y }, index) {
+    this.labels[index].style.borderColor = colour(index);
+    return {
+      type: this.type,
+      mode: x.length > 40 ? "lines" : "lines+markers",
+      x,
+      y: y.map(Number),
+      customdata: x.map((when, at) => `${when}: ${y[at]}`),
+      hovertemplate: "%{customdata}<br>%{meta}<extra></extra>",
+      meta: escaped(name.slice(0, 60)),
+      visible: this.boxes[index].checked,
+      marker: { color: colour(index) },
+      line: { color: colour(index), dash: ["solid", "dash", "dot"][Math.floor(index / DRAWN_AT_FIRST) % 3] },
+      width: this.type === "bar" ? 0.8 * DAY : undefined,
+    };
+  }
+
+  draw() {
+    const axis = { automargin: true, gridcolor: theme("line"), zeroline: false };
+    const layout = {
+      xaxis: { ...axis, type: "date" },
+      yaxis: { ...axis, rangemode: "tozero", fixedrange: true },
+      margin: { l: 8, r: 8, t: 8, b: 8 },
+      font: { family: "system-ui, sans-serif", color: theme("muted") },
+      paper_bgcolor: theme("card"),
+      plot_bgcolor: theme("card"),
+      barmode: "stack",
+      showlegend: false,
+      hoverdistance: -1,
+      uirevision: "kept",
+    };
+    const traces = this.series.map((series, index) => this.trace(series, index));
+    Plotly.react(this.plot, traces, layout, { responsive: true, displayModeBar: false, showTips: false });
+  }
+
+  read(index, at) {
+    const { name, x, y } = this.series[index];
+    this.cursor = { index, at };
+    this.readout.textContent = `${name} on ${x[at]}: ${y[at]}`;
+  }
+
+  range() {
+    return this.plot.layout.xaxis.range.map((end) => moment(end.replace(" ", "T")));
+  }
+
+  showAround(middle, width) {
+    Plotly.relayout(this.plot, { "xaxis.range": [onAxis(middle - width / 2), onAxis(middle + width / 2)] });
+  }
+
+  zoom(factor) {
+    if (!factor) return Plotly.relayout(this.plot, { "xaxis.autorange": true });
+    const [start, end] = this.range();
+    const middle = this.cursor ? moment(this.series[this.cursor.index].x[this.cursor.at]) : (start + end) / 2;
+    this.showAround(middle, Math.min(Math.max((end - start) * factor, 1000), 1e5 * DAY));
+  }
+
+  press(event) {
+    const zoom = { "+": 0.5, "=": 0.5, "-": 2, 0: 0 }[event.key];
+    const along = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
+    const across = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (event.ctrlKey || event.metaKey || event.altKey || (zoom ?? along ?? across) === undefined) return;
+    event.preventDefault();
+    if (zoom === undefined) this.move(along ?? 0, across ?? 0);
+    else this.zoom(zoom);
+  }
+
+  move(along, across) {
+    const drawn = this.series.map((_, index) => index).filter((index) => this.boxes[index].checked);
+    if (!drawn.length) return;
+    const from = this.cursor ?? { index: drawn[0], at: -1 };
+    const index = drawn.at((drawn.indexOf(from.index) + across) % drawn.length);
+    const at = Math.min(Math.max(from.at + along, 0), this.series[index].x.length - 1);
+    const [start, end] = this.range();
+    const when = moment(this.series[index].x[at]);
+    if (when < start || when > end) this.showAround(when, end - start);
+    Plotly.Fx.hover(this.plot, [{ curveNumber: index, pointNumber: at }]);
+    this.read(index, at);
+  }
+}
+
+const charts = [...document.querySelectorAll("figure")].map((figure) => new Chart(figure));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => charts.forEach((one) => one.draw()));

@@ -1,0 +1,92 @@
+"""Each feed's health. `status` and the report both get it from `assess`."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from dropload.control import problems
+from dropload.control.feed_checks import why_unusable
+from dropload.control.new_columns import new_columns
+from dropload.control.open_work import OpenFile
+from dropload.control.overdue import arrivals, is_overdue
+from dropload.control.problems import Problem
+from dropload.control.scope import Scope, turned_away
+from dropload.feeds import Feed
+from dropload.loads import Outcome
+from dropload.places import Place
+from dropload.seams import Session
+from dropload.settings import Local
+
+MEMORY = timedelta(days=400)  # For how long a problem counts, whatever period is being looked at.
+_RECENT = 21
+_EVER = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class FeedHealth:
+    name: str
+    health: str  # ok, warning, failing or quiet.
+    last_arrival: datetime | None
+    new_columns: list[str]
+    problems: list[Problem]
+
+
+def assess(place: Place, scope: Scope, open_files: list[OpenFile]) -> list[FeedHealth]:
+    catalog = place.catalog()
+    names = sorted({*catalog.feeds, *catalog.broken})
+    if scope.feed:
+        names = [scope.feed if scope.feed in names else catalog.pick(scope.feed).name]
+    remembered = _remembered(scope)
+    tickets = [file.ticket for file in open_files if file.ticket]
+    latest = arrivals(place, remembered.since, tickets)
+    if not latest.keys() >= set(names):
+        latest = arrivals(place, _EVER, tickets)
+    with place.warehouse.session() as session:
+        unseen = new_columns(session, catalog.feeds)
+        of_loads = problems_of_loads(session, scope, dict(catalog.feeds))
+    assessed = []
+    for name in names:
+        feed, columns = catalog.feeds.get(name), unseen.get(name, [])
+        # In a deployment, Terraform has compared each feed with its tables, and asking again is slow.
+        broken = why_unusable(place, catalog, name) if isinstance(place.settings, Local) or not feed else None
+        own = list(
+            problems.of_feed(name, feed, broken, bool(feed and is_overdue(place, feed, latest)), columns)
+        )
+        own += (
+            problem for file in open_files if file.feed == name for problem in problems.of_open_file(file)
+        )
+        own = sorted(own + [problem for problem in of_loads if problem.feed == name], key=lambda p: p.level)
+        is_quiet = name not in latest or latest[name] < scope.since
+        health = own[0].level if own else "quiet" if is_quiet else "ok"
+        assessed.append(FeedHealth(name, health, latest.get(name), columns, own))
+    return assessed
+
+
+def _remembered(scope: Scope) -> Scope:
+    return replace(scope, since=min(scope.since, datetime.now(UTC) - MEMORY))
+
+
+def problems_of_loads(session: Session, scope: Scope, feeds: dict[str, Feed]) -> list[Problem]:
+    scope = _remembered(scope)
+    recent, found = _recent_loads(session, scope), []
+    for row in turned_away(session, scope):
+        load, feed = Outcome(**row), feeds.get(row["feed"])
+        is_corrected = row["corrected_at"] is not None and row["corrected_at"] > load.created_at
+        if not (feed and problems.is_mended(load, is_corrected, feed, recent[feed.name])):
+            found.append(problems.of_turned_away(load))
+    return found + [
+        one for feed in feeds.values() for one in problems.of_recent_loads(recent[feed.name], feed)
+    ]
+
+
+def _recent_loads(session: Session, scope: Scope) -> dict[str, list[Outcome]]:
+    """By feed: the last word on each file that was read lately and isn't undone, newest first."""
+    sql = f"""{scope.loads} AND status IN ('loaded', 'empty', 'superseded', 'undone')
+        QUALIFY ROW_NUMBER() OVER (PARTITION BY feed ORDER BY seq DESC) <= {_RECENT} ORDER BY seq DESC"""
+    last_words: dict[tuple[str, str], Outcome] = {}
+    for row in session.select(sql, scope.values):
+        last_words.setdefault((row["feed"], row["delivery_id"]), Outcome(**row))
+    recent = defaultdict(list)
+    for load in (load for load in last_words.values() if load.status != "undone"):
+        recent[load.feed].append(load)
+    return recent

@@ -1,0 +1,87 @@
+"""Puts a load's rejected records back into a file, for the sender to mend."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from dropload.errors import UsageError
+from dropload.feeds import Feed, names
+from dropload.formats.csv.grid import Grid
+from dropload.formats.csv.header import find_header
+from dropload.formats.excel.cells import MARKS
+from dropload.formats.excel.reader import DIALECT, as_written
+from dropload.formats.members import members_of
+from dropload.formats.readers import reader_for
+from dropload.formats.stream import Text
+from dropload.loads import Delivery
+from dropload.seams import Store
+
+# A workbook comes back as CSV, and typed records as JSON Lines.
+WRITTEN_AS = {
+    "csv": "csv",
+    "excel": "csv",
+    "fixed": "fixed",
+    **dict.fromkeys(["json", "jsonl", "avro", "parquet"], "jsonl"),
+}
+
+
+def header_of(delivery: Delivery, members: set[str], feed: Feed, store: Store) -> str | None:
+    """As sent. These members must agree on it."""
+    headers = set()
+    for stored in (one for one in delivery.objects if any(name.startswith(one.name) for name in members)):
+        with store.open(stored) as stream:
+            for member, content in (
+                one for one in members_of(stored, stream, feed) if one[0].name in members
+            ):
+                reading = as_written(feed) if format_of(member.name, feed) == "excel" else feed
+                with reader_for(member.name, feed).rows_in(content, feed) as rows:
+                    headers.add(_header_in(Text(rows, reading.encoding).head()[0], reading))
+    if len(headers) > 1:
+        raise UsageError(
+            "Its rejects come from files with different headers. Write them out with -o instead."
+        )
+    return headers.pop()
+
+
+def format_of(name: str, feed: Feed) -> str:
+    return feed.format or names.format_of(name)
+
+
+def _header_in(head: bytes, feed: Feed) -> str | None:
+    if feed.format == "fixed":
+        lines = head.decode().splitlines()
+        return next(line for line in lines if line.strip() and not line.startswith(feed.comment or "\n"))
+    if (header := find_header(head, feed)) is None or header.line is None:
+        return None
+    grid = Grid(b"".join(head[: header.end].splitlines(keepends=True)[header.line - 1 :]), header.dialect)
+    return str(grid.raw(np.arange(1))[0].as_py())
+
+
+def resent_lines(header: str | None, records: Iterable[str], format: str, feed: Feed) -> Iterator[str]:
+    """The file's text, which the feed reads as it read those records."""
+    if format in ("json", "jsonl") and feed.records:
+        yield from _at_their_path(records, feed.records)
+        return
+    for record in chain(filter(None, [header]), records):
+        yield _as_csv(record) if format == "excel" else f"{record}\n"
+    yield from ["end of file\n"] * (feed.skip_footer if WRITTEN_AS[format] != "jsonl" else 0)
+
+
+def _as_csv(row: str) -> str:
+    cells = [cell.rstrip(MARKS) for cell in Grid(row.encode() + b"\n", DIALECT).row(0)]
+    csv.writer(line := io.StringIO(), lineterminator="\n").writerow(cells)
+    return line.getvalue()
+
+
+def _at_their_path(records: Iterable[str], path: str) -> Iterator[str]:
+    """A document for each record."""
+    before, after = "", ""
+    for step in path.removesuffix("[]").split("."):
+        key = step.replace("[]", "")
+        before += (f"{{{json.dumps(key)}: " if key else "") + "[" * step.count("[]")
+        after = "]" * step.count("[]") + "}" * bool(key) + after
+    return (f"{before}[{record}]{after}\n" for record in records)

@@ -1,0 +1,64 @@
+"""`rejects --resend`."""
+
+import json
+
+import pytest
+
+from dropload.errors import UsageError
+from dropload_cli.resend import write_resend
+from tests.core.formats.test_archives import zipped
+from tests.core.formats.test_avro import avro
+from tests.core.formats.test_workbooks import workbook
+from tests.support import columns
+
+COLUMNS = columns(n="int64", note="string")
+NOTE = 'a, "b"\né'
+RECORDS = [{"n": "1", "note": "x"}, {"n": "two", "note": NOTE}]
+CSV = 'Title\r\n"N";Note\r\n1;x\r\ntwo;"a, ""b""\né"\r\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "keys", "mended"),
+    [
+        (
+            "a.csv",
+            (CSV + "Printed today\r\n").encode("cp1252"),
+            {"encoding": "cp1252", "skip_footer": 1},
+            "b.csv",
+        ),
+        ("a.zip", zipped(("a.csv", CSV)), {}, "b.csv"),
+        ("a.xlsx", workbook(s=[["Title"], ["n", "note"], [1, "x"], ["two", NOTE]]), {}, "b.csv"),
+        ("a.json", json.dumps({"pages": [{"rows": RECORDS}]}), {"records": "pages[].rows"}, "b.json"),
+        ("a.avro", avro({"n": "string", "note": "string"}, RECORDS), {}, "b.jsonl"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 9 else "",
+)
+def test_mended_records_join_the_good_rows(project, name, data, keys, mended):
+    project.add_feed(columns=COLUMNS, write="replace_file", max_rejected=1, **keys)
+    file = project.folder / mended
+    write_resend(project.place, project.load(data, f"t/{name}").load_id, file)
+    project.load(file.read_bytes().replace(b"two", b"2"), f"t/{mended}")
+    assert project.rows("SELECT n, note FROM t ORDER BY n") == [(1, "x"), (2, NOTE)]
+
+
+def test_command_writes_the_header_and_the_records_as_sent(anywhere):
+    anywhere.add_feed(columns=COLUMNS, max_rejected=1)
+    anywhere.dropload("rejects", anywhere.load(CSV).load_id, "--resend", "b.csv")
+    assert (anywhere.folder / "b.csv").read_text(encoding="utf-8") == '"N";Note\ntwo;"a, ""b""\né"\n'
+
+
+@pytest.mark.parametrize(
+    ("keys", "name", "cause"),
+    [
+        ({"write": "replace_table"}, "b.csv", "would replace the good rows"),
+        ({"write": "replace_group", "key": "note"}, "b.csv", "would replace the good rows"),
+        ({"write": "replace_file"}, "a.csv", "Choose another"),
+        ({"max_rejected": 0}, "b.csv", "is refused"),
+        ({}, "b.xlsx", "ends in .csv"),
+    ],
+)
+def test_file_that_would_do_harm_is_not_written(project, keys, name, cause):
+    project.add_feed(**{"columns": COLUMNS, "max_rejected": 1} | keys)
+    with pytest.raises(UsageError, match=cause):
+        write_resend(project.place, project.load(CSV).load_id, project.folder / name)
+    assert not (project.folder / name).exists()
