@@ -84,7 +84,7 @@ resource "terraform_data" "schema_guard" {
         For anything else, set the rows aside, deploy, and INSERT them into the new table:
           bq cp ${var.project}:${local.dataset}.TABLE ${var.project}:${local.dataset}.TABLE_old
           bq rm -t ${var.project}:${local.dataset}.TABLE
-        See "Changing a table" in docs/deploy.md.
+        See "Changing a table" in docs/how-to/change-a-feed.md.
       TEXT
     }
 
@@ -92,11 +92,11 @@ resource "terraform_data" "schema_guard" {
       condition     = !var.protect_data || length(local.abandoned_tables) == 0
       error_message = <<-TEXT
         No feed declares these tables any more, so they would be dropped: ${join(", ", local.abandoned_tables)}.
-        To rename a feed, follow the steps in docs/deploy.md, which keep its rows and its history.
+        To rename a feed, follow the steps in docs/how-to/change-a-feed.md, which keep its rows and its history.
         Otherwise put the feed or summary back, or copy and remove each table by hand and deploy again:
           bq cp ${var.project}:${local.dataset}.TABLE ${var.project}:${local.dataset}.TABLE_old
           bq rm -t ${var.project}:${local.dataset}.TABLE
-        See "Changing a table" in docs/deploy.md.
+        See "Changing a table" in docs/how-to/change-a-feed.md.
       TEXT
     }
   }

@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from dropload.feeds import Column, Feed, Measure, Summary
-from dropload.feeds.folder import parse_feed
+from dropload.feeds.folder import load_feeds, parse_feed
+from tests.infra.stand_ins import install_stand_ins
 from tests.support import BIN, ROOT, wait_for
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 
 
 def text_of(page):
@@ -33,10 +34,10 @@ def checkout(project):
     return project
 
 
-def shell(checkout, script):
+def shell(checkout, script, **options):
     environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     return subprocess.Popen(
-        ["bash", "-euc", script], cwd=checkout.folder, env=environment, start_new_session=True
+        ["bash", "-euc", script], cwd=checkout.folder, env=environment, start_new_session=True, **options
     )
 
 
@@ -46,8 +47,8 @@ def test_readme_takes_a_newcomer_from_a_file_to_rows(checkout):
     assert checkout.rows("SELECT COUNT(*), SUM(amount)::DOUBLE FROM payments") == [(2, 1338.6)]
 
 
-def test_readme_curl_example_works_against_the_bare_function(checkout):
-    (script,) = (block for block in blocks("README.md", "sh") if "curl" in block)
+def test_curl_example_works_against_the_bare_function(checkout):
+    (script,) = (block for block in blocks("docs/how-to/run-locally.md", "sh") if "curl" in block)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
     process = shell(checkout, script.replace("8080", port))
@@ -59,10 +60,32 @@ def test_readme_curl_example_works_against_the_bare_function(checkout):
             os.killpg(process.pid, signal.SIGTERM)
 
 
-def test_operations_walkthrough_runs(checkout):
-    assert shell(checkout, "\n".join(blocks("docs/operations.md", "sh"))).wait(200) == 0
+def test_walkthrough_of_bad_files_runs(checkout):
+    assert shell(checkout, "\n".join(blocks("docs/how-to/mend-a-bad-file.md", "sh"))).wait(200) == 0
     statuses = checkout.rows("SELECT status FROM _loads ORDER BY seq")
-    assert statuses == [("refused",), ("loaded",), ("undone",)]
+    assert statuses == [("refused",), *[("loaded",)] * 3, ("undone",)]
+    assert checkout.rows("SELECT COUNT(*) FROM customer_spend") == [(4,)]
+
+
+def test_tutorial_runs_and_prints_what_it_shows(checkout):
+    """Its last step meets stand-ins for gcloud and Terraform."""
+    install_stand_ins(checkout.folder / "bin")
+    make = f'make() {{ env PYTHONPATH={ROOT} make -s -f {ROOT}/deploy.mk -o install BIN={BIN} "$@"; }}'
+    script = "\n".join(["PATH=$PWD/bin:$PATH", make, *blocks("docs/tutorial.md", "sh")])
+    process = shell(checkout, script, stdout=subprocess.PIPE, encoding="utf-8")
+    printed = process.communicate(timeout=300)[0]
+    assert process.returncode == 0
+    assert not [
+        line
+        for block in blocks("docs/tutorial.md", "text")
+        for line in block.splitlines()
+        if line not in printed
+    ]
+    drafted = load_feeds(checkout.folder / "my-feeds")["orders"]
+    assert drafted == parse_feed(
+        blocks("docs/tutorial.md", "yaml")[0].replace("10%", "1"), Path("orders.yaml")
+    )
+    assert "my-feeds/deployments/my-project/dropload.tfvars" in (checkout.folder / "calls").read_text()
 
 
 def test_pipeline_example_runs(checkout):
@@ -93,6 +116,9 @@ def test_links_targets_and_tests_exist(page):
     text = text_of(page)
     links = re.findall(r"\]\((?!https:)([^)#]+)", text)
     assert not [link for link in links if not (page.parent / link).exists()]
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#([^)]+)", text):
+        headings = re.findall(r"(?m)^#+ (.+)", text_of(page.parent / target if target else page))
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
     makefiles = "".join(map(text_of, ["Makefile", "deploy.mk", "tests/checks.mk", "benchmarks/bench.mk"]))
     assert not [
         name for name in re.findall(r"(?m)(?:`|^)make ([a-z-]+)", text) if f"\n{name}:" not in makefiles

@@ -80,7 +80,7 @@ def test_it_fits_the_screen_and_follows_the_theme(page, width, scheme):
     plot, legend = page.locator(".chart").bounding_box(), page.locator(".legend").bounding_box()
     assert legend["y"] > plot["y"] + plot["height"] > 250
     if folder := os.environ.get("SHOTS"):
-        page.locator("#text").fill("ad1")
+        page.locator("#text").fill("/59")
         page.screenshot(path=Path(folder, f"report-{width}-{scheme}.png"), full_page=True)
 
 

@@ -10,40 +10,16 @@ import pytest
 
 from terraform.scripts.inputs import SMOKE_FEEDS
 from tests.infra.conftest import ROOT
+from tests.infra.stand_ins import OUTPUTS, install_stand_ins
 
 pytestmark = pytest.mark.infra
-
-OUTPUTS = {
-    "build": {"image": "repo/pipeline", "account": "builder", "source_dir": "gs://w/build", "region": "r1"},
-    "settings": {"DROPLOAD_PROJECT": "p", "DROPLOAD_NAME": "dropload"},
-    "landing_bucket": "gs://landing",
-    "dataset": "p.dropload",
-}
-
-STAND_IN = """#!/bin/sh
-echo "${0##*/} $*" >>calls
-case "$*" in
-  *"output -json"*) if [ -e applied ]; then echo '%s'; else echo '{}'; fi ;;
-  *"state list"*) if [ -e applied ]; then printf '%%s\\n' google_storage_bucket.work \\
-    'google_bigquery_table.this["retired"]' 'google_project_iam_member.shared["storage agent"]'; fi ;;
-  *"tags list"*) if [ -e built ]; then read -r line <built; echo "${line##*_TAG=}"; fi ;;
-  *" apply "*) : >applied ;;
-  "beta builds submit"*)
-    if [ -e denials ] && [ ! -e denied ]; then : >denied; echo "ERROR: PERMISSION_DENIED"; exit 1; fi
-    [ ! -e broken-build ] && echo "$*" >built ;;
-esac
-"""
 
 
 @pytest.fixture(autouse=True)
 def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for folder in ("bin", "terraform"):
-        Path(folder).mkdir()
+    install_stand_ins(Path("bin"))
     shutil.copytree(ROOT / "feeds", "feeds")
-    for program in (Path("bin/gcloud"), Path("bin/bq"), Path("bin/terraform")):
-        program.write_text(STAND_IN % json.dumps({name: {"value": value} for name, value in OUTPUTS.items()}))
-        program.chmod(0o755)
 
 
 def make(action: str, *options: str, typed: str = "") -> tuple[int, list[str]]:
@@ -99,6 +75,7 @@ def test_deployment_is_not_moved_to_another_region():
 
 
 def test_local_state_is_not_ignored():
+    Path("terraform").mkdir()
     Path("terraform/terraform.tfstate").write_text('{"resources": [{}]}')
     code, calls = make("deploy")
     assert (code, changes(calls)) == (2, [])

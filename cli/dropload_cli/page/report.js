@@ -1,6 +1,6 @@
 "use strict";
 
-const AT_FIRST = 25; // Items of a list, until all are asked for.
+const AT_FIRST = 15; // Items of a list, until all are asked for.
 const DRAWN_AT_FIRST = 8; // Series of a chart.
 const DAY = 86400000;
 
