@@ -1,4 +1,4 @@
-.PHONY: bench bench-modes bench-shapes bench-scale bench-function
+.PHONY: bench bench-memory bench-modes bench-shapes bench-scale bench-function
 
 # dlt is no requirement of ours, so it gets an environment of its own.
 benchmarks/.work/dlt/installed: benchmarks/peers/requirements.txt | install
@@ -17,6 +17,9 @@ bench-scale: install ## Time 50 million rows beside 5 million, and the planning 
 
 bench-function: install ## Time the function's start and answers, and the quick commands
 	@$(BIN)/python -m benchmarks.latency
+
+bench-memory: install ## Measure the memory for 5 million rejects, a long query and 5 million groups
+	@$(BIN)/python -m benchmarks.memory
 
 bench-modes: install ## Time upsert and replace_group at 0.5 and 5 million rows
 	@$(BIN)/python -m benchmarks.modes

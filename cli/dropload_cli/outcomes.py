@@ -131,7 +131,7 @@ def describe(place: Place, outcome: Outcome) -> None:
                 part = "" if reject["source_file"] == outcome.source_file else f"{reject['source_file']} "
                 say(f"  {part}{place_of(reject)}: {reject['message']}")
     if outcome.rows_rejected > 3:
-        say(f"  See them all: dropload rejects {outcome.load_id}")
+        say(f"  See more: dropload rejects {outcome.load_id}")
 
 
 def say_indented(message: str | None, reason: str | None) -> None:

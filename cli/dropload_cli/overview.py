@@ -1,14 +1,13 @@
 """What `status` and the report show, as plain rows."""
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import Any
 
 from dropload.control.health import FeedHealth, assess
 from dropload.control.open_work import OpenFile, open_files
 from dropload.control.problems import Problem, of_open_file
 from dropload.control.scope import Scope, standing_loads
-from dropload.feeds import Feed
+from dropload.feeds.folder import Catalog
 from dropload.loads import FAULTY
 from dropload.places import Place
 from dropload.seams import Job, Row
@@ -19,30 +18,30 @@ HISTORY = 1_000
 
 def history(place: Place, scope: Scope) -> dict[str, Any]:
     """Of one file or load."""
-    declared = place.feeds()
+    catalog = place.catalog()
     with place.warehouse.session() as session:
         sql = f"{scope.loads} ORDER BY recorded_at DESC, seq DESC LIMIT {HISTORY}"
-        outcomes = [outcome_row(place, declared, row) for row in session.select(sql, scope.values)]
+        outcomes = [outcome_row(place, catalog, row) for row in session.select(sql, scope.values)]
     return {"since": scope.since, "history": outcomes[::-1], **_unfinished(place, open_files(place, scope))}
 
 
 def overview(place: Place, scope: Scope) -> dict[str, Any]:
-    waiting, declared = open_files(place, scope), place.feeds()
+    waiting, catalog = open_files(place, scope), place.catalog()
     feeds = assess(place, scope, waiting)
     with place.warehouse.session() as session:
-        standing, values = standing_loads(session, scope, declared)
+        standing, values = standing_loads(session, scope, catalog.feeds)
         sql = f"""SELECT feed, SUM(rows_loaded) AS loaded, SUM(rows_rejected) AS rejected
             FROM ({standing}) AS standing GROUP BY feed"""
         rows = {row["feed"]: row for row in session.select(sql, values)}
         sql = f"SELECT feed, COUNT(DISTINCT delivery_id) AS n FROM ({scope.loads}) AS loads GROUP BY feed"
         files = {row["feed"]: row["n"] for row in session.select(sql, scope.values)}
         recent = [
-            outcome_row(place, declared, row) for row in session.select(scope.newest(RECENT), scope.values)
+            outcome_row(place, catalog, row) for row in session.select(scope.newest(RECENT), scope.values)
         ]
     problems = [problem for feed in feeds for problem in feed.problems]
     unmatched = [problem for file in waiting if not file.feed for problem in of_open_file(file)]
     attention = [
-        _problem_row(place, declared, problem)
+        _problem_row(place, catalog, problem)
         for problem in sorted(problems + unmatched, key=lambda p: p.level)
     ]
     lately = [row for row in attention if "recorded_at" in row and row["recorded_at"] >= scope.since]
@@ -81,8 +80,8 @@ def _feed_row(feed: FeedHealth, scope: Scope, files: int, standing: Row) -> Row:
     } | {kind: kinds[kind] for kind in (*FAULTY, "doubtful")}
 
 
-def _problem_row(place: Place, feeds: Mapping[str, Feed], problem: Problem) -> Row:
-    about = outcome_row(place, feeds, problem.load.model_dump()) if problem.load else {}
+def _problem_row(place: Place, catalog: Catalog, problem: Problem) -> Row:
+    about = outcome_row(place, catalog, problem.load.model_dump()) if problem.load else {}
     about = _open_row(place, problem.file) if problem.file else about
     steps = [
         {"purpose": purpose, "command": place.command(*arguments)} for purpose, arguments in problem.steps
@@ -116,9 +115,13 @@ def _open_row(place: Place, file: OpenFile) -> Row:
     return row
 
 
-def outcome_row(place: Place, feeds: Mapping[str, Feed], outcome: Row) -> Row:
+def outcome_row(place: Place, catalog: Catalog, outcome: Row) -> Row:
     """With its job's link. A message from before the feed had sensitive columns may quote one."""
-    job, feed = Job(name=outcome["job"]) if outcome["job"] else None, feeds.get(outcome["feed"])
-    if feed and feed.sensitive_columns and outcome["status"] in FAULTY and outcome["feed_hash"] != feed.hash:
+    job, feed = Job(name=outcome["job"]) if outcome["job"] else None, catalog.feeds.get(outcome["feed"])
+    if (
+        outcome["status"] in FAULTY
+        and catalog.hides(outcome["feed"])
+        and outcome["feed_hash"] != (feed and feed.hash)
+    ):
         outcome["message"] = f"The reason is {outcome['reason']}. Its message may quote a sensitive value."
     return outcome | {"link": job and place.keeper_of(job).link(job)}

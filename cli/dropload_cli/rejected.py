@@ -1,12 +1,12 @@
 """Counts and examples of rejects. The warehouse does the grouping, however many there are."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from dropload.control.health import problems_of_loads
 from dropload.control.scope import Scope, standing_loads
-from dropload.feeds import Feed
+from dropload.feeds.folder import Catalog
 from dropload.seams import Row, Session
 
 EXAMPLES = 3
@@ -16,8 +16,8 @@ _GROUP = "feed, column_name, reason"
 class Rejected:
     """A load's or a file's rejects. Without a subject: those of standing loads and unmended refusals."""
 
-    def __init__(self, session: Session, scope: Scope, feeds: Mapping[str, Feed]) -> None:
-        self._session, self._feeds = session, feeds
+    def __init__(self, session: Session, scope: Scope, catalog: Catalog) -> None:
+        self._session, self._catalog, feeds = session, catalog, catalog.feeds
         if scope.subject:
             latest = scope.latest_among("source_file = @subject")
             named = f"SELECT load_id FROM ({latest}) AS latest WHERE status != 'undone'"
@@ -83,10 +83,10 @@ class Rejected:
 
     def _discreet(self, reject: Row) -> Row:
         """It may be from before its feed called a column sensitive."""
-        sensitive = self._feeds[reject["feed"]].sensitive_columns if reject["feed"] in self._feeds else set()
-        if reject["raw"] and reject["column_name"] in sensitive:
-            reject["message"] = "The value is hidden, since the column is sensitive."
-        return reject | {"raw": ""} if sensitive else reject
+        feed, column = reject["feed"], reject["column_name"]
+        if reject["raw"] and column and self._catalog.hides(feed, column):
+            reject["message"] = "The value is hidden, since the column may be sensitive."
+        return reject | {"raw": ""} if self._catalog.hides(feed) else reject
 
 
 def sampling_note(load: Row) -> str:

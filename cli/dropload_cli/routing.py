@@ -13,9 +13,13 @@ from dropload.settings import Local
 
 
 def name_of(file: Path, place: Place) -> str:
-    """Its path from the landing folder, or from here, or else from the root. Two files never share one."""
     if not file.is_file():
         raise UsageError(f"There is no file {file}.")
+    return name_for(file, place)
+
+
+def name_for(file: Path, place: Place) -> str:
+    """Its path from the landing folder, or from here, or else from the root. Two files never share one."""
     path = Path(os.path.normpath(file.absolute()))
     landing = [place.settings.landing] if isinstance(place.settings, Local) else []
     base = next(base for base in (*landing, Path.cwd(), Path(path.anchor)) if path.is_relative_to(base))

@@ -19,5 +19,7 @@ def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]]) -> None:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
+        if value.isprintable() and ";" not in value and not _FORMULA.match(value):
+            return value
         return _FORMULA.sub("'", safe(value, keep="\t\r\n").replace("\r\n", "\n").replace("\r", "\\r"))
     return to_json(value) if isinstance(value, bool | list | dict) else plain(value)

@@ -8,17 +8,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from itertools import chain, islice
 from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+_ROWS_MEASURED = 10_000
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def safe(text: str, keep: str = "") -> str:
+    if text.isprintable():
+        return text
     return _UNSAFE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
@@ -32,6 +36,8 @@ def note(text: str) -> None:
 
 def plain(value: Any) -> Any:
     """A value as JSON can hold it. Decimals, dates and times become exact strings."""
+    if type(value) in (str, int):
+        return value
     if isinstance(value, Decimal):
         text = f"{value:f}"
         return text.rstrip("0").rstrip(".") if "." in text else text
@@ -55,21 +61,30 @@ def when(moment: datetime | None) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M") if moment else "never"
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[Any]], indent: str = "") -> None:
-    """Aligned columns, never wrapped or cut, so that an id can be copied whole."""
-    values = list(rows)
-    cells = [[safe("" if v is None else str(plain(v))) for v in row] for row in [headers, *values]]
-    widths = [min(max(cell_len(row[at]) for row in cells), 80) for at in range(len(headers))]
-    numeric = [
-        any(isinstance(row[at], int | float | Decimal) for row in values) for at in range(len(headers))
-    ]
-    cells.insert(1, ["-" * width for width in widths])
-    for row in cells:
-        padding = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned columns, never wrapped or cut, so that an id can be copied whole.
+
+    The first rows set the widths, so that any number of them can stream through.
+    """
+    remaining = iter(rows)
+    first = list(islice(remaining, _ROWS_MEASURED))
+    measured = [_cells(row) for row in [headers, *first]]
+    widths = [min(max(_width(row[at]) for row in measured), 80) for at in range(len(headers))]
+    numeric = [any(isinstance(row[at], int | float | Decimal) for row in first) for at in range(len(headers))]
+    for row in chain([measured[0], ["-" * width for width in widths]], measured[1:], map(_cells, remaining)):
+        padding = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
         aligned = (
             p + cell if right else cell + p for cell, p, right in zip(row, padding, numeric, strict=True)
         )
-        print(indent + "  ".join(aligned).rstrip())
+        print("  ".join(aligned).rstrip())
+
+
+def _width(cell: str) -> int:
+    return len(cell) if cell.isascii() else cell_len(cell)
+
+
+def _cells(row: Sequence[Any]) -> list[str]:
+    return [safe("" if value is None else str(plain(value))) for value in row]
 
 
 class LogLines(logging.Handler):
@@ -82,7 +97,6 @@ class LogLines(logging.Handler):
         "event_fault",
         "announce_fault",
         "feed_overdue",
-        "record_damaged",
     )
 
     def emit(self, record: logging.LogRecord) -> None:

@@ -1,6 +1,7 @@
 """Moves between Arrow's arrays and NumPy's, copying as little as it can."""
 
 import unicodedata
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -49,6 +50,11 @@ def offsets_of(text: pa.Array) -> Numbers:
 def bytes_of(text: pa.Array) -> bytes:
     offsets = offsets_of(text)
     return bytes(text.buffers()[2][int(offsets[0]) : int(offsets[-1])]) if offsets[-1] > offsets[0] else b""
+
+
+def hashes(text: pa.Array) -> Numbers:
+    """Each text's CRC, which is the same in every process. Arrow has no such function."""
+    return np.fromiter(map(zlib.crc32, text.fill_null("").cast(pa.binary()).to_pylist()), np.int64, len(text))
 
 
 class Slices:

@@ -20,8 +20,8 @@ from dropload.steps.finish import finish_loads
 from dropload.steps.plan import MemberPlan, Plan, plan_load
 from dropload.steps.stage import StagedChunk, stage_chunk
 from dropload.steps.staged_load import StagedLoad
-from dropload.steps.summaries import StagedSummary, Summarised, stage_summary
-from dropload_pipeline.combine import MergePartials, Partial
+from dropload.steps.summaries import Shard, StagedSummary, Summarised, shards_of, stage_summary
+from dropload_pipeline.combine import MergeShards
 
 
 class LoadDeliveries(beam.PTransform):  # type: ignore[misc]
@@ -55,9 +55,9 @@ class LoadDeliveries(beam.PTransform):  # type: ignore[misc]
         if any(feed.summaries for feed in steps.feeds.values()):
             results.append(
                 staged
-                | "Partial summaries" >> _only(Partial)
-                | "Key by summary" >> beam.Map(_by_summary)
-                | "Combine summaries" >> beam.CombinePerKey(MergePartials())
+                | "Partial summaries" >> _only(Shard)
+                | "Key by shard" >> beam.Map(_by_shard)
+                | "Combine summaries" >> beam.CombinePerKey(MergeShards())
                 | "Stage summaries" >> beam.Map(steps.summarise)
             )
         return (
@@ -90,8 +90,8 @@ class _Result:
     content: Plan | StagedChunk | StagedSummary
 
 
-def _by_summary(partial: Partial) -> tuple[str, Partial]:
-    return partial.load.folder + partial.summary.table, partial
+def _by_shard(shard: Shard) -> tuple[str, Shard]:
+    return shard.key, shard
 
 
 def _by_feed(item: _Result) -> tuple[str, _Result]:
@@ -114,7 +114,7 @@ class _Steps:
         feed = self.feeds[load.feed]
         plan, work = plan_load(load, feed, self.place.store, self.chunk_bytes)
         yield _Result(load.feed, plan.folder, plan)
-        summarised = Summarised(feed, load.id, load.delivery.name, plan.folder)
+        summarised = Summarised.of(plan)
         for member, chunk in work:
             yield _Work(summarised, member, chunk)
 
@@ -123,11 +123,11 @@ class _Steps:
         chunk, partials = stage_chunk(work.member, work.chunk, self.place.store, self.transforms)
         yield _Result(load.feed.name, load.folder, chunk)
         for summary, table in zip(load.feed.summaries, partials, strict=False):
-            yield Partial(load, summary, [table])
+            yield from shards_of(load, summary, table, self.place.store)
 
-    def summarise(self, keyed: tuple[str, Partial]) -> _Result:
-        load, summary, tables = keyed[1].load, keyed[1].summary, keyed[1].tables
-        return _Result(load.feed.name, load.folder, stage_summary(load, summary, tables, self.place.store))
+    def summarise(self, keyed: tuple[str, Shard]) -> _Result:
+        shard = keyed[1]
+        return _Result(shard.load.feed.name, shard.load.folder, stage_summary(shard, self.place.store))
 
     def commit(self, gathered: tuple[str, Iterable[_Result]]) -> Iterator[Any]:
         by_kind: dict[type, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))

@@ -60,7 +60,8 @@ def test_refusal_counts_until_its_corrected_file_has_loaded(project, write, name
 
 def test_refusal_can_be_dismissed(project):
     project.add_feed(columns=COLUMNS)
-    project.load(rows("x"))
+    for _ in range(2):
+        project.load(rows("x"))
     assert "dropload replay" in project.dropload("status", "--strict", expect=1).stdout
     follow(project, -1)
     assert seen(project) == ("ok", [])
@@ -91,7 +92,7 @@ def test_rows_and_rejects_that_were_replaced_no_longer_count(anywhere, keys, sta
     [feed] = overview(anywhere.place, scope_of())["feeds"]
     assert [(feed["rows_loaded"],)] == anywhere.rows("SELECT COUNT(*) FROM t") == [(standing,)]
     with anywhere.place.warehouse.session() as session:
-        [group] = Rejected(session, scope_of(), anywhere.place.feeds()).groups()
+        [group] = Rejected(session, scope_of(), anywhere.place.catalog()).groups()
     assert feed["rows_rejected"] == group["count"] == len(group["examples"]) == rejected
 
 
@@ -103,6 +104,13 @@ def test_size_far_from_the_usual_warns(project, size, kinds):
     for number, count in enumerate([100, 110, 95, size]):
         project.load(rows(*range(count)), f"t/{number}.csv")
     assert seen(project)[1] == kinds
+
+
+def test_empty_file_hides_no_warning_and_an_empty_snapshot_is_one(project):
+    project.add_feed(columns=COLUMNS, write="replace_table", max_rejected=1)
+    project.load(rows(1, "x"))
+    project.load(rows())
+    assert seen(project) == ("warning", ["rejects", "size"])
 
 
 @pytest.mark.parametrize("keys", [{"write": "replace_table"}, {"write": "upsert", "key": "k"}])

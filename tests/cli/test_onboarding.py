@@ -170,6 +170,9 @@ def test_check_names_each_failing_column_and_what_an_upsert_discards(project):
 def test_feeds_lists_each_and_names_what_is_broken(project):
     project.add_examples()
     assert [row["error"] for row in project.json("feeds")] == [None] * 3
+    project.write("feeds/again.yaml", (project.feeds / "customer_spend.yaml").read_text())
+    assert "same match as again.yaml" in project.dropload("feeds", expect=2).stderr
+    (project.feeds / "again.yaml").unlink()
     (project.feeds / "shop_orders.py").unlink()
     project.write("feeds/x.yaml", "mtach: x")
     done = project.dropload("feeds", expect=2)

@@ -82,5 +82,7 @@ def test_it_holds_no_value_of_a_sensitive_column(project, from_the_start):
     project.load("day,v\n2024-01-01,47110815\n2024-01-01,47110815x\n")
     project.load("day,v\n2024-01-01,47110815x\n", "t/refused.csv")
     add_feed(project, sensitive=True, m="max")
-    page = report(project, with_records=True)
-    assert "47110815" not in f"{page.text}{page.tags}"
+    for mistake in "", "\n]":
+        project.write("feeds/t.yaml", (project.feeds / "t.yaml").read_text() + mistake)
+        page = report(project, with_records=True)
+        assert "47110815" not in f"{page.text}{page.tags}"

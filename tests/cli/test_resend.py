@@ -55,6 +55,11 @@ def test_command_writes_the_header_and_the_records_as_sent(anywhere):
         ({"write": "replace_file"}, "a.csv", "Choose another"),
         ({"max_rejected": 0}, "b.csv", "is refused"),
         ({}, "b.xlsx", "ends in .csv"),
+        (
+            {"columns": COLUMNS + columns(shop={"type": "string", "from_path": "([a-z]).csv"})},
+            "b.csv",
+            "from a file's name",
+        ),
     ],
 )
 def test_file_that_would_do_harm_is_not_written(project, keys, name, cause):
@@ -62,3 +67,26 @@ def test_file_that_would_do_harm_is_not_written(project, keys, name, cause):
     with pytest.raises(UsageError, match=cause):
         write_resend(project.place, project.load(CSV).load_id, project.folder / name)
     assert not (project.folder / name).exists()
+
+
+@pytest.mark.parametrize(
+    ("keys", "later", "cause"),
+    [
+        ({"write": "replace_file"}, "t/a.csv", "out of date"),
+        ({"write": "replace_file"}, "t/b.csv", "which these would replace"),
+        ({"write": "upsert", "key": "n"}, "t/c.csv", "Newer files"),
+    ],
+)
+def test_later_files_rows_are_safe(project, keys, later, cause):
+    project.add_feed(columns=COLUMNS, max_rejected=1, **keys)
+    load = project.load(CSV)
+    project.load("n,note\n2,new\n", later)
+    with pytest.raises(UsageError, match=cause):
+        write_resend(project.place, load.load_id, project.folder / "b.csv")
+
+
+def test_value_that_only_its_whole_file_settles_needs_the_feeds_decimal(project):
+    project.add_feed(columns=columns(n="int64", v="numeric"), max_rejected=1)
+    load = project.load('n,v\n1,"1.250,50"\n2,"2,5"\nx,1.250\n')
+    with pytest.raises(UsageError, match="Set decimal"):
+        write_resend(project.place, load.load_id, project.folder / "b.csv")

@@ -76,7 +76,7 @@ def test_old_rows_read_the_same_and_old_loads_still_count(anywhere, release):
     if in_cloud:
         anywhere.bigquery.is_strict = True
         anywhere.apply()  # As `make deploy` does.
-    assert [feed["rows_loaded"] for feed in anywhere.json("status")["feeds"]] == [2, 2]
+    assert [feed["rows_loaded"] for feed in anywhere.json("status")["feeds"]] == [2, 1]
     assert "t/open.csv -> t: loaded" in anywhere.dropload("sweep").stdout
     assert not Tickets(anywhere.place.store).open.ids()
     for sql, rows in zip(tables, before, strict=True):

@@ -14,6 +14,7 @@ from dropload.batch import Batch
 from dropload.feeds import load_feeds
 from dropload.gcp.dataflow import DataflowLauncher
 from dropload.loads import Delivery, Load
+from dropload.places import scratch_store
 from dropload.settings import Cloud
 from dropload_pipeline.template import parameter_parser
 from tests.cloud.dataflow import METADATA, Dataflow, launcher_arguments
@@ -46,7 +47,7 @@ main()
 @pytest.fixture
 def launches():
     """What Dataflow is sent for a lone file, and for a batch."""
-    with Dataflow(PROJECT, REGION) as dataflow:
+    with Dataflow(PROJECT, REGION) as dataflow, scratch_store() as store:
         dataflow.starts_jobs = False
         settings = Cloud.from_variables(
             terraform_settings("d") | {"DROPLOAD_DATAFLOW_ENDPOINT": dataflow.url}
@@ -56,7 +57,7 @@ def launches():
         for count in 1, 2:
             parameters = Batch.of(loads[:count], load_feeds(ROOT / "feeds")).to_parameters(None)
             parameters["settings"] = settings.model_dump_json()
-            DataflowLauncher(settings).launch(f"{delivery.id}-{count}", parameters, cap=2, seconds=600)
+            DataflowLauncher(settings, store).launch(f"{delivery.id}-{count}", parameters, cap=2, seconds=600)
         yield [job.launch for job in dataflow.jobs]
 
 

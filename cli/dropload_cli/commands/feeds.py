@@ -1,7 +1,8 @@
 import typer
 
 from dropload.control.feed_checks import why_unusable
-from dropload.feeds.folder import missing_transform
+from dropload.feeds import Feed
+from dropload.feeds.folder import Catalog, missing_transform
 from dropload.places import Place
 from dropload.seams import Row
 from dropload.settings import Local
@@ -35,14 +36,26 @@ def feeds(place: Place, format: Format = View.table) -> None:
         raise typer.Exit(2)
 
 
+def _rival(feed: Feed, catalog: Catalog) -> str | None:
+    for other in catalog.feeds.values():
+        may_share = feed.share and other.share and feed.share != other.share
+        if other is not feed and not may_share and set(feed.match) & set(other.match):
+            return (
+                f"{feed.name}.yaml has the same match as {other.name}.yaml, so neither would get its files."
+            )
+    return None
+
+
 def _described(place: Place, name: str) -> Row:
     catalog = place.catalog()
     if broken := catalog.broken.get(name):
         return {"feed": name, "match": broken.match, "write": None, "columns": None, "error": broken.error}
     feed = catalog.feeds[name]
     has_tables = not isinstance(place.settings, Local) or place.settings.home.exists()
-    error = missing_transform(feed, place.feeds_folder) or (
-        why_unusable(place, catalog, name) if has_tables else None
+    error = (
+        missing_transform(feed, place.feeds_folder)
+        or _rival(feed, catalog)
+        or (why_unusable(place, catalog, name) if has_tables else None)
     )
     return {
         "feed": name,

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from dropload.errors import UsageError
+from dropload.feeds.folder import Catalog
 from dropload.places import Place
 from dropload.seams import Row
 from dropload.wording import count
@@ -45,11 +46,11 @@ def rejects(
     if feed:
         place.catalog().pick(feed)
     scope = scope_of(since, feed, subject)
-    feeds = place.feeds() if place.feeds_folder.is_dir() else {}
+    catalog = place.catalog() if place.feeds_folder.is_dir() else Catalog({})
     with place.warehouse.session() as session:
         if subject and not any(session.select(f"{scope.loads} LIMIT 1", scope.values)):
             raise not_on_record(subject)
-        rejected = Rejected(session, scope, feeds)
+        rejected = Rejected(session, scope, catalog)
         groups = rejected.groups()
         for load in (load for load in rejected.by_load() if load["kept"] < load["rows_rejected"]):
             terminal.note(sampling_note(load))

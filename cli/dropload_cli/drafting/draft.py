@@ -103,6 +103,8 @@ def _columns(samples: list[Headers]) -> tuple[list[Keys], list[str]]:
     doubts = [
         f"Left out {h!r}: the file has that header {n} times." for h, n in counts.items() if h and n > 1
     ]
+    if not everywhere:
+        doubts.append("No column is in every sample. Are they really files of one feed?")
     columns: dict[str, Keys] = {}
     for number, header in enumerate(headers, 1):
         if not header or counts[header] > 1:

@@ -4,7 +4,8 @@ import re
 
 _IDENTIFIER = (
     "id|ids|uid|key|code|codes|zip|zipcode|postal|postcode|plz|phone|tel|telephone|mobile|fax|no|nr|num|number|"
-    "nummer|sku|ean|upc|gtin|isbn|barcode|fips|pin|ssn|iban|bsb|ref|reference|account|acct|konto|card|serial"
+    "nummer|sku|ean|upc|gtin|isbn|barcode|fips|pin|ssn|iban|bsb|ref|reference|account|acct|konto|card|serial|"
+    "store|shop|branch|customer|client|invoice|order|employee|vendor|supplier|batch|lot|item|product|article|center|centre|department|region"
 )
 _AMOUNT = (
     "amount|amt|price|cost|total|subtotal|sum|fee|fees|tax|vat|spend|revenue|sales|balance|salary|value|discount|"

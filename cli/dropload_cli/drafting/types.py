@@ -117,6 +117,8 @@ def _settled(guesses: list[Guess], feed: Feed, implies_point: bool, year: int) -
             guess.keep_as_text(f"Could be {guess.type}. {doubt.message}")
         if guess.type in NUMBERS and any(map(seen.count, [*ONLY.values(), *TWO_WAY.values()])):
             guess.decimal = notations[guess.name].decimal
+            if not guess.note and implies_point and not any(map(seen.count, ONLY.values())):
+                guess.note = "A guess: values like 1.250 can be read two ways. Check the decimal mark."
         elif guess.type != "string" and seen.count(OPEN):
             _write_down_dates(guess, notations[guess.name].day_first)
     return notations
@@ -167,5 +169,7 @@ def _allow_for_next_month(guess: Guess) -> None:
         guess.type = "int64"
     elif not meaning and is_whole and len(shapes) == 1 and len(next(iter(shapes))) >= 5:
         guess.keep_as_text("Text, since values of one length are usually codes. If not, make it numeric.")
+    elif not meaning and is_whole:
+        guess.note = guess.note or "If it is a code, make it a string, or a later 007 becomes 7."
     elif meaning != "amount" and any(re.search("[.,]0{7}", shape) for shape in shapes):
         guess.type = "float64"  # Numeric holds nine decimal places.

@@ -25,7 +25,7 @@ def write_report(place: Place, path: Path, scope: Scope, with_records: bool = Fa
         place.feeds()[row["feed"]] for row in found["feeds"] if row["last_arrival"] and not row["broken"]
     ]
     with place.warehouse.session() as session:
-        rejected = Rejected(session, scope, place.feeds())
+        rejected = Rejected(session, scope, place.catalog())
         found |= {"rejects": rejected.groups(), "rejects_by_load": rejected.by_load()}
         found["files"] = _files(session, place, scope)
         found["charts"] = [chart for feed in charted for chart in summary_charts(session, feed)]
@@ -51,9 +51,9 @@ def write_report(place: Place, path: Path, scope: Scope, with_records: bool = Fa
 
 def _files(session: Session, place: Place, scope: Scope) -> list[Row]:
     """The newest, each with the number of its rows that are in the table now."""
-    feeds = place.feeds()
-    rows = [outcome_row(place, feeds, row) for row in session.select(scope.newest(FILES), scope.values)]
-    standing, values = standing_loads(session, scope, feeds)
+    catalog = place.catalog()
+    rows = [outcome_row(place, catalog, row) for row in session.select(scope.newest(FILES), scope.values)]
+    standing, values = standing_loads(session, scope, catalog.feeds)
     sql = f"SELECT * FROM ({standing}) AS standing WHERE delivery_id IN UNNEST(@listed)"
     listed = {"listed": [row["delivery_id"] for row in rows]}
     left = {

@@ -102,10 +102,16 @@ class Chart {
     };
   }
 
+  // Plotly would mark the hours between them.
+  isFewDays() {
+    const days = [...new Set(this.series.flatMap(({ x }) => x))].sort();
+    return days[0]?.length === 10 && moment(days.at(-1)) - moment(days[0]) < 7 * DAY;
+  }
+
   draw() {
     const axis = { automargin: true, gridcolor: theme("line"), zeroline: false };
     const layout = {
-      xaxis: { ...axis, type: "date" },
+      xaxis: { ...axis, type: "date", dtick: this.isFewDays() ? DAY : undefined },
       yaxis: { ...axis, rangemode: "tozero", fixedrange: true },
       margin: { l: 8, r: 8, t: 8, b: 8 },
       font: { family: "system-ui, sans-serif", color: theme("muted") },

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload.arrays import ARROW_TYPES, nfc
+from dropload.arrays import ARROW_TYPES, hashes, nfc
 from dropload.errors import Refusal
 from dropload.feeds import Measure, Summary
 
@@ -65,6 +65,15 @@ def merge(partials: Sequence[pa.Table]) -> pa.Table:
 def merged_in_step(partials: list[pa.Table]) -> list[pa.Table]:
     """Merge only when the waiting rows outnumber the merged ones, which keeps the work linear."""
     return [merge(partials)] if sum(map(len, partials[1:])) > 2 * len(partials[0]) else partials
+
+
+def spread(partial: pa.Table, shards: int) -> list[pa.Table]:
+    """Split it by its groups, so that a group lands in the same shard from any chunk."""
+    if shards == 1:
+        return [partial]
+    keys = (partial[name].combine_chunks() for name in partial.column_names if name.startswith("key:"))
+    chosen = sum(hashes(key.cast(pa.string())) for key in keys) % shards
+    return [partial.take(np.flatnonzero(chosen == shard)).combine_chunks() for shard in range(shards)]
 
 
 def _fewer_terms(terms: list[float]) -> list[float]:

@@ -61,7 +61,7 @@ def of_open_file(file: OpenFile) -> Iterator[Problem]:
 
 
 def is_mended(load: Outcome, is_corrected: bool, feed: Feed, recent: Sequence[Outcome]) -> bool:
-    """`is_corrected` if a good version of the file came later."""
+    """`is_corrected` if another version of the file came later."""
     if load.reason in _NOTHING_TO_MEND:
         return True
     if feed.write == "replace_table" and load.status != "duplicate":
@@ -90,27 +90,37 @@ def of_turned_away(load: Outcome) -> Problem:
 
 def of_recent_loads(recent: Sequence[Outcome], feed: Feed) -> Iterator[Problem]:
     """They are the feed's loaded, empty and superseded files, newest outcome first."""
-    read = [load for load in recent if load.status != "superseded"]
-    if read and (latest := read[0]).rows_rejected:
+    loaded = [load for load in recent if load.status == "loaded"]
+    if loaded and (latest := loaded[0]).rows_rejected:
         message = f"The latest load rejected {latest.rows_rejected:,} of {count(latest.rows_read, 'row')}."
         yield Problem("rejects", feed.name, message, [("See why", ["rejects", latest.load_id])], latest)
-    if (
-        read
-        and (usual := _usual_size_if_far(read[0].rows_read, [load.rows_read for load in read[1:]]))
-        is not None
-    ):
-        message = f"The latest file has {count(read[0].rows_read, 'row')}, where {usual:,.0f} are usual."
-        step: Step = ("If it is wrong, take it back", ["undo", read[0].load_id])
-        if feed.write == "upsert" or read[0].status == "empty":
-            step = "See its history", ["status", read[0].load_id]
-        yield Problem("size", feed.name, message, [step], read[0])
+    if last := next((load for load in recent if load.status != "superseded"), None):
+        yield from _of_size(last, [load.rows_read for load in loaded if load is not last], feed)
     if recent and _lost_by_its_date(newest := max(recent, key=lambda load: load.created_at), recent, feed):
         message = "The file that came last lost to one that came before it, whose day is later."
         step = (
             "If its date doesn't say how new it is, set file_order: arrival and then",
             ["replay", newest.load_id],
         )
-        yield Problem("lost_by_date", feed.name, message, [step], newest)
+        dismissal: list[Step] = [("To dismiss it", ["undo", newest.load_id])] * (newest.reason is not None)
+        yield Problem("lost_by_date", feed.name, message, [step, *dismissal], newest)
+
+
+def _of_size(last: Outcome, earlier: list[int], feed: Feed) -> Iterator[Problem]:
+    step: Step = "If it is wrong, take it back", ["undo", last.load_id]
+    if feed.write == "upsert" or last.status == "empty":
+        step = "See its history", ["status", last.load_id]
+    if last.status == "empty" and earlier and feed.write == "replace_table":
+        yield Problem(
+            "size",
+            feed.name,
+            "The latest file is empty, so the table still has the rows before it.",
+            [step],
+            last,
+        )
+    elif (usual := _usual_size_if_far(last.rows_read, earlier)) is not None:
+        message = f"The latest file has {count(last.rows_read, 'row')}, where {usual:,.0f} are usual."
+        yield Problem("size", feed.name, message, [step], last)
 
 
 def _usual_size_if_far(rows: int, earlier: list[int]) -> float | None:

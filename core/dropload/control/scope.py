@@ -96,11 +96,11 @@ def standing_loads(session: Session, scope: Scope, feeds: Mapping[str, Feed]) ->
 
 
 def turned_away(session: Session, scope: Scope) -> list[Row]:
-    """The refused, failed and doubtful files, newest first. `corrected_at` is when a good version came."""
+    """The refused, failed and doubtful files, newest first. `corrected_at` is when its last version came."""
     stem = "REGEXP_REPLACE(source_file, @correction, '')"
     faulty = scope.latest_with(f"status IN {FAULTY} OR {DOUBTFUL}")
     sql = f"""SELECT bad.*, good.corrected_at FROM (SELECT *, {stem} AS stem FROM ({faulty}) AS faulty) AS bad
         LEFT JOIN (SELECT feed, {stem} AS stem, MAX(created_at) AS corrected_at FROM ({scope.loads}) AS loads
-            WHERE status IN ('loaded', 'duplicate') GROUP BY 1, 2) AS good
+            WHERE status IN ('loaded', 'duplicate', 'refused', 'undone') GROUP BY 1, 2) AS good
         ON (good.feed = bad.feed AND good.stem = bad.stem) ORDER BY bad.recorded_at DESC, bad.seq DESC"""
     return list(session.select(sql, scope.values | {"correction": _CORRECTION}))

@@ -22,6 +22,7 @@ from dropload.feeds.names import check_globs
 class BrokenFeed:
     error: str
     match: tuple[str, ...] = ()  # Its globs, if that much of it can be read.
+    may_be_sensitive: bool = True
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,13 @@ class Catalog:
 
     feeds: Mapping[str, Feed]
     broken: Mapping[str, BrokenFeed] = field(default_factory=dict)
+
+    def hides(self, feed: str, column: str | None = None) -> bool:
+        """Whether that column's values, or else any of the feed's, must stay out of sight."""
+        if feed in self.broken:
+            return self.broken[feed].may_be_sensitive
+        sensitive = self.feeds[feed].sensitive_columns if feed in self.feeds else set()
+        return column in sensitive if column else bool(sensitive)
 
     def pick(self, name: str) -> Feed:
         if name in self.broken:
@@ -67,7 +75,7 @@ def read_catalog(folder: Path) -> Catalog:
         try:
             feeds[path.stem] = read_feed(path)
         except FeedError as error:
-            broken[path.stem] = BrokenFeed(str(error), _salvaged_globs(path))
+            broken[path.stem] = BrokenFeed(str(error), _salvaged_globs(path), _may_be_sensitive(path))
     for name, clash in _table_clashes(feeds).items():
         broken[name] = BrokenFeed(f"{folder / name}.yaml: {clash}", feeds.pop(name).match)
     return Catalog(feeds, broken)
@@ -84,6 +92,12 @@ def _table_clashes(feeds: Mapping[str, Feed]) -> dict[str, str]:
             clashes[name] = f"{owners[table.lower()]}.yaml already has a table named {table}."
         owners.setdefault(table.lower(), name)
     return clashes
+
+
+def _may_be_sensitive(path: Path) -> bool:
+    with suppress(OSError):
+        return not (text := path.read_bytes()).strip() or b"sensitive" in text
+    return True
 
 
 def _salvaged_globs(path: Path) -> tuple[str, ...]:

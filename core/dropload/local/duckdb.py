@@ -6,6 +6,7 @@ import pickle
 import re
 import tempfile
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -42,7 +43,7 @@ _TYPES = {
     "timestamp": "TIMESTAMP WITH TIME ZONE",
 }
 _FEED_TYPES = {theirs: ours for ours, theirs in _TYPES.items()}
-_COMMIT_MEMORY = "300MB"
+_MEMORY = "300MB"
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "preserve_insertion_order": False,  # It doubles an insert's cost. BigQuery keeps no order either.
@@ -55,6 +56,7 @@ class DuckDbWarehouse:
     def __init__(self, home: Path) -> None:
         self.path = home / "warehouse.duckdb"
         self._lock = home / "locks" / "warehouse"
+        self._scratch = home / "scratch"
 
     @contextmanager
     def session(self, *, write: bool = False) -> Iterator["DuckDbSession"]:
@@ -64,6 +66,8 @@ class DuckDbWarehouse:
                 session = DuckDbSession(connection)
                 if write:
                     session.migrate()
+                else:
+                    session.read_within_bounds(self._scratch / uuid.uuid4().hex)
                 yield session
         except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
             raise TransientError(f"Can't work in {self.path}: {error}") from error
@@ -134,6 +138,11 @@ class DuckDbSession:
         ) as error:
             raise WarehouseError(f"DuckDB: {str(error).partition(chr(10))[0]}") from error
 
+    def read_within_bounds(self, scratch: Path) -> None:
+        """A large sort goes to disk. Readers run side by side, so each needs a folder of its own."""
+        self.connection.execute(f"SET threads = 2; SET memory_limit = '{_MEMORY}'")
+        self.connection.execute("SET temp_directory = ?", [str(scratch)])
+
     def select(self, sql: str, values: Values) -> Iterator[Row]:
         result = self._execute(sql, values)
         names = [column[0] for column in result.description]
@@ -144,7 +153,7 @@ class DuckDbSession:
         try:
             if [s.type for s in duckdb.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
                 raise UsageError("query only reads: give it one SELECT.")
-            self.connection.execute("SET preserve_insertion_order = true")
+            self.connection.execute("SET preserve_insertion_order = true; RESET threads; RESET memory_limit")
             result = self.connection.execute(sql)
             yield [[column[0] for column in result.description]]
             while rows := result.fetchmany(10_000):
@@ -206,7 +215,7 @@ class DuckDbSession:
             raise CommitConflict("Another commit came first.")
         try:
             # Left alone, DuckDB keeps all that it has written in memory.
-            self.connection.execute(f"SET memory_limit = '{_COMMIT_MEMORY}'")
+            self.connection.execute(f"SET memory_limit = '{_MEMORY}'")
             self._all_or_nothing(statements, values)
         except duckdb.OutOfMemoryException:  # Very wide rows need more than that at once.
             self.connection.execute("RESET memory_limit")

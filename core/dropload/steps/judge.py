@@ -1,5 +1,6 @@
 """Judges a delivery as a whole, once all of its chunks are staged."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -114,6 +115,8 @@ def _as_loaded(staged: StagedLoad, conclusions: list[Conclusion]) -> Findings:
     read = sum(chunk.report.read for chunk in chunks if chunk.report)
     kept, rejected = sum(chunk.kept for chunk in chunks), sum(chunk.rejected for chunk in chunks)
     extra = tuple(dict.fromkeys(name for conclusion in conclusions for name in conclusion.extra))
+    if plan.feed.sensitive_columns:  # A record that is mistaken for a header has values as its names.
+        extra = tuple(dict.fromkeys("(hidden)" if re.search("@|[0-9]{3}", name) else name for name in extra))
     declared = frozenset(column.name for column in plan.feed.file_columns)
     return Findings(
         plan.load,

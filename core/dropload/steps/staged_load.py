@@ -42,20 +42,16 @@ class StagedLoad:
     def check_whole(self) -> None:
         """A runner that lost an element must not have half a file committed."""
         expected = sum(member.plan.chunk_count for member in self.members)
-        summaries = (
-            len(self.plan.feed.summaries)
-            if any(chunk.kept and not chunk.error for chunk in self.chunks)
-            else 0
-        )
+        has_rows = any(chunk.kept and not chunk.error for chunk in self.chunks)
+        summaries = len(self.plan.feed.summaries) * Summarised.of(self.plan).shards if has_rows else 0
         if (len(self.chunks), len(self.summaries)) != (expected, summaries):
             raise TransientError(
                 f"The runner gathered {len(self.chunks)} of {expected} chunks, or lost a summary."
             )
 
     def summarised_again(self, store: Store) -> Self:
-        plan = self.plan
-        load = Summarised(plan.feed, plan.load.id, plan.load.delivery.name, plan.folder)
-        return replace(self, summaries=summarise_staged(load, self.keys(plan.feed.name), store))
+        rows = self.keys(self.plan.feed.name)
+        return replace(self, summaries=summarise_staged(Summarised.of(self.plan), rows, store))
 
 
 def stage_load(load: Load, feed: Feed, store: Store, transforms: Path, chunk_bytes: int) -> StagedLoad:

@@ -20,6 +20,8 @@ def types(type="int64", **keys):
         ("a.csv", "n,pin\n1,4711\n", types(max=9)),
         ("a.csv", "n;pin\n1;4711,5\n2;4711.5\n", types("numeric")),
         ("a.csv", "n,pin\n1,01/02/4711\n", types("date")),
+        ("a.csv", "n,pin,1,4711\nx,2,,\n", types()),
+        ("a.csv", 'n,pin\n"1,4711\nx",2\n', types()),
         ("a.csv", "1,4711\n2,4711\n", types()),
         ("a.jsonl", '{"n": 1, "pin": "4711x"}\n{"n": 2, "pin": 4711\n', types()),
         ("a.xlsx", workbook(s=[["n", "pin"], [1, 4.711e20], ["#N/A", 4711]]), types()),

@@ -80,3 +80,12 @@ def test_float_sum_is_correctly_rounded_for_every_chunk_size(chunk_bytes):
     rows = [("a", value) for value in values]
     result = _summarise(rows, "float64", [("sum", "v", "float64")], chunk_bytes=chunk_bytes)
     assert result.summaries["s"] == [(math.fsum(values),)]
+
+
+def test_many_groups_add_up_across_shards_that_wait_in_the_store():
+    measures = [{"name": "total", "type": "numeric", "sum": "v"}]
+    summaries = [{"table": "s", "group_by": ["k", "day"], "columns": measures}]
+    data = "k,day,v\n" + "".join(f"{n % 9_000 or ''},2024-01-0{n % 2 + 1},1\n" for n in range(45_000))
+    types = {"k": "string", "day": "date", "v": "numeric"}
+    groups = read(data, types, summaries=summaries, chunk_bytes=150_000).summaries["s"]
+    assert (len(groups), {total for _, _, total in groups}) == (9_000, {5})
