@@ -5,15 +5,17 @@ import random
 from benchmarks.measure import WORK
 
 HEADER = "customer_id,customer_name,country,spend\n"
-NAMES = ["Asha", "Ravi", "Mina", "Leo", "Customer"]
+NAMES = ["Asha", "Ravi", "Mina", "Leo", "Noor", "Jonas", "Priya", "Mateo", "Customer"]
+NAME_SHAPES = ("different", "repeating")
 COUNTRIES = ["AU", "IN", "SG", "US", "DE"]
 
 
-def customers(count, bad_every=100):
+def customers(count, bad_every=100, names="different"):
     rng = random.Random(1)
     for n in range(count):
         spend = "not_available" if n % bad_every == bad_every - 1 else f"{rng.random() * 1000:.2f}"
-        yield str(n), f"{rng.choice(NAMES)}{rng.randrange(100_000)}", rng.choice(COUNTRIES), spend
+        name = rng.choice(NAMES) + (str(n * 7_654_321 % 10**8) if names == "different" else "")
+        yield str(n), name, rng.choice(COUNTRIES), spend
 
 
 def written(name, header, lines, opener=open):
@@ -28,6 +30,6 @@ def written(name, header, lines, opener=open):
     return path
 
 
-def customer_file(count):
+def customer_file(count, names="different"):
     """One row in a hundred is bad."""
-    return written(f"customers-{count}.csv", HEADER, map(",".join, customers(count)))
+    return written(f"customers-{count}-{names}.csv", HEADER, map(",".join, customers(count, names=names)))

@@ -43,11 +43,16 @@ def fresh_output():
 
 
 def measure(command, runs=3, env=None):
-    """The median times and the highest peak of memory, each run starting from nothing."""
+    """Each run starts from nothing."""
     costs = []
     for _ in range(runs):
         fresh_output()
         costs.append(once(command, env))
+    return typical(costs)
+
+
+def typical(costs):
+    """The median times, and the highest peak of memory."""
     return Cost(
         median(c.seconds for c in costs), median(c.cpu for c in costs), max(c.megabytes for c in costs)
     )

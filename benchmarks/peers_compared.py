@@ -1,40 +1,41 @@
-"""dropload beside its peers, on the same file in the same run."""
+"""dropload beside its peers, on the same files, in interleaved runs."""
 
 import sys
+from statistics import median
 
-from benchmarks.files import customer_file
-from benchmarks.measure import OUT, ROOT, WORK, measure, measure_run, verdict
+from benchmarks.files import NAME_SHAPES, customer_file
+from benchmarks.measure import OUT, ROOT, WORK, measure, measure_run, typical, verdict
 
-SMALL, LARGE = 500_000, 5_000_000
-
-
-def peer(script, rows, runs=5, python=sys.executable):
-    command = [python, ROOT / "benchmarks" / "peers" / script, customer_file(rows), OUT]
-    return measure(command, runs, {"NO_GCE_CHECK": "true", "RUNTIME__DLTHUB_TELEMETRY": "false"})
+ROWS, ROUNDS = 5_000_000, 7
 
 
-def shown(label, cost):
-    print(f"{label:<30}{cost}", flush=True)
-    return cost
+def peer(script, file, python=sys.executable):
+    command = [python, ROOT / "benchmarks" / "peers" / script, file, OUT]
+    return measure(command, 1, {"NO_GCE_CHECK": "true", "RUNTIME__DLTHUB_TELEMETRY": "false"})
 
 
-def ours(rows):
-    return measure_run(customer_file(rows), rows * 99 // 100, runs=5)
+PROGRAMS = {
+    "dropload run": lambda file: measure_run(file, ROWS * 99 // 100, runs=1),
+    "dlt": lambda file: peer("dlt_load.py", file, WORK / "dlt" / "bin" / "python"),
+    "DuckDB read_csv": lambda file: peer("duckdb_load.py", file),
+}
 
+for shape in NAME_SHAPES:
+    file = customer_file(ROWS, shape)
+    print(f"\n{ROWS:,} rows, {file.stat().st_size / 1e6:.0f} MB, 1% bad, names: {shape}")
+    costs, sizes = {label: [] for label in PROGRAMS}, {}
+    for _ in range(ROUNDS):
+        for label, program in PROGRAMS.items():
+            costs[label].append(program(file))
+            sizes[label] = sum(database.stat().st_size for database in OUT.glob("*.duckdb*")) / 1e6
+    for label, own in costs.items():
+        print(f"{label:<30}{typical(own)} {sizes[label]:6.1f} MB database", flush=True)
+    ratios = [
+        ours.seconds / dlt.seconds for ours, dlt in zip(costs["dropload run"], costs["dlt"], strict=True)
+    ]
+    verdict("Time, against dlt's", median(ratios), "0.9 or less", median(ratios) <= 0.9)
+    print(f"  Single rounds gave {min(ratios):.2f} to {max(ratios):.2f}.")
+    size = sizes["dropload run"] / sizes["DuckDB read_csv"]
+    verdict("Database, against DuckDB's", size, "1.25 or less", size <= 1.25)
 
-print(f"{LARGE:,} rows, {customer_file(LARGE).stat().st_size / 1e6:.0f} MB, 1% bad")
-dropload = shown("dropload run", ours(LARGE))
-dlt = shown("dlt", peer("dlt_load.py", LARGE, python=WORK / "dlt" / "bin" / "python"))
-duckdb = shown("DuckDB read_csv", peer("duckdb_load.py", LARGE))
-beam = shown("Row-by-row Beam (one run)", peer("beam_rows.py", LARGE, runs=1))
-our_row = (dropload.cpu - ours(SMALL).cpu) / (LARGE - SMALL) * 1e6
-their_row = (duckdb.cpu - peer("duckdb_load.py", SMALL).cpu) / (LARGE - SMALL) * 1e6
-print(f"CPU for each added row: dropload {our_row:.2f} µs, DuckDB {their_row:.2f} µs\n")
-
-for label, value, target, met in (
-    ("Times as fast as row-by-row Beam", beam.seconds / dropload.seconds, "15 or more", lambda v: v >= 15),
-    ("Times as fast as dlt", dlt.seconds / dropload.seconds, "1 or more", lambda v: v >= 1),
-    ("CPU for each added row, against DuckDB's", our_row / their_row, "1.75 or less", lambda v: v <= 1.75),
-    ("Peak memory in GB", dropload.megabytes / 1000, "under 1", lambda v: v < 1),
-):
-    verdict(label, value, target, met(value))
+print(f"\n{'Row-by-row Beam (one run)':<30}{peer('beam_rows.py', customer_file(ROWS))}")

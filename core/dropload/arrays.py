@@ -90,11 +90,13 @@ def _nfc(text: str) -> str:
 
 
 def may_hold(data: bytes, words: Sequence[str]) -> bool:
-    """False if no word's first three letters are there. That takes half as long as RE2's search."""
+    """False if no word's first three letters are there. That is several times as fast as RE2's search."""
     if not data.isascii():
         return True
-    starts, step = {word[:3].encode() for word in words if word.isascii()}, 1 << 18  # It stays in the cache.
-    for at in range(0, len(data), step):
+    starts = {word[:3].encode() for word in words if word.isascii()}
+    there = {letter for letter in set(b"".join(starts)) if letter in data or letter & ~32 in data}
+    starts, step = {start for start in starts if there.issuperset(start)}, 1 << 18  # It stays in the cache.
+    for at in range(0, len(data), step) if starts else ():
         lower = np.frombuffer(data, np.uint8)[at : at + step + 2] | 32
         if any(((lower[:-2] == a) & (lower[1:-1] == b) & (lower[2:] == c)).any() for a, b, c in starts):
             return True

@@ -17,6 +17,7 @@ from dropload.errors import FeedError, TransientError, UsageError
 from dropload.loads import Load, Outcome
 from dropload.places import Place
 from dropload.settings import Local
+from dropload.startup import import_beam_for_local_work
 from dropload_cli import outcomes, terminal
 from dropload_cli.delivering import Given, deliver, routed
 from dropload_cli.local_job import STILL_OPEN, run_here
@@ -92,7 +93,7 @@ def _run_locally(
 ) -> tuple[list[Load], list[Outcome]]:
     with ThreadPoolExecutor(1) as thread:  # The files are copied while Beam is imported.
         delivering = thread.submit(_deliver, place, given, wrong_feeds)
-        import dropload_pipeline.template  # noqa: F401
+        import_beam_for_local_work()
     if not (loads := delivering.result()):
         return [], []
     causes = run_here(place, loads, beam_arguments, chunk_bytes)

@@ -4,7 +4,9 @@ import codecs
 import hashlib
 import io
 import re
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
@@ -33,6 +35,7 @@ _UNREADABLE = {
     "a PDF": (".pdf", rb"%PDF-"),
     "an XML or HTML document": (".xml .html .htm", rb"(?i:\s*<(\?xml|!doctype html|html))"),
 }
+_BLOCKS_AHEAD = 8
 _END_MARK = re.compile(rb"\x1a[\x1a\r\n]*\Z")
 
 
@@ -43,6 +46,7 @@ class Content:
         """`is_stored` unless the stream was itself decoded from the object."""
         self._reader = io.BufferedReader(stream)
         self._hash = hashlib.sha256()
+        self._hashing: deque[Future[None]] = deque()
         self.limit = max(limits.EXPANDED_BYTES, limits.EXPANSION * stored_size)
         self.stored_size = stored_size
         self.position = 0
@@ -69,11 +73,18 @@ class Content:
         return self._reader.peek(512)
 
     def blocks(self) -> Iterator[bytes]:
-        while block := self._reader.read(limits.MIB):
-            self.position += len(block)
-            self.check_size(self.position)
-            self._hash.update(block)
-            yield block
+        """Hashing takes as long as the rest of a plan, so a second core does it meanwhile."""
+        with ThreadPoolExecutor(1) as thread:
+            while block := self._reader.read(limits.MIB):
+                self.position += len(block)
+                self.check_size(self.position)
+                self._hashing.append(thread.submit(self._hash.update, block))
+                self._await_hashing(but=_BLOCKS_AHEAD)
+                yield block
+
+    def _await_hashing(self, but: int = 0) -> None:
+        while len(self._hashing) > but:
+            self._hashing.popleft().result()
 
     def check_size(self, expanded: int) -> None:
         if expanded > self.limit:
@@ -97,6 +108,7 @@ class Content:
         return hashes
 
     def hash(self) -> str:
+        self._await_hashing()
         return self._hash.hexdigest()
 
 

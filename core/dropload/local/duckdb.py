@@ -25,8 +25,6 @@ from dropload.tables import (
     REJECTS,
     Field,
     Table,
-    constants_of,
-    lineage_of,
 )
 
 # A bare NUMERIC would be DECIMAL(18,3), and round.
@@ -172,7 +170,7 @@ class DuckDbSession:
         if not self.fields_of(table.name):
             self.connection.execute(_creation(table))
             return
-        changes = [f"ADD COLUMN {_definition(field, table)}" for field in added]
+        changes = [f"ADD COLUMN {_definition(field)}" for field in added]
         changes += [f'ALTER "{field.name}" DROP NOT NULL' for field in relaxed]
         for change in changes:
             self.connection.execute(f'ALTER TABLE "{table.name}" {change}')
@@ -239,12 +237,9 @@ def _rows(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
         yield from rows
 
 
-def _definition(field: Field, table: Table) -> str:
-    # Compressing a file's own texts would halve the database, and take a third of the commit's time.
-    is_files_own = table is not LOADS and field.name not in (*constants_of(table), *lineage_of(table))
-    storage = " USING COMPRESSION uncompressed" if is_files_own and field.type == "string" else ""
-    return f'"{field.name}" {_TYPES[field.type]}{" NOT NULL" if field.required else ""}{storage}'
+def _definition(field: Field) -> str:
+    return f'"{field.name}" {_TYPES[field.type]}{" NOT NULL" if field.required else ""}'
 
 
 def _creation(table: Table) -> str:
-    return f'CREATE TABLE "{table.name}" ({", ".join(_definition(field, table) for field in table.fields)})'
+    return f'CREATE TABLE "{table.name}" ({", ".join(_definition(field) for field in table.fields)})'
