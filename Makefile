@@ -24,7 +24,7 @@ dev: install ## Serve the function and watch .dropload/landing
 	@$(BIN)/dropload dev
 
 test: install ## Run the tests that need only this machine
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 test-installed: install ## Run the demo from a wheel and from a git URL, outside the checkout
 	bash tests/installed.sh

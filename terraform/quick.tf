@@ -81,9 +81,10 @@ resource "google_cloud_tasks_queue" "feed" {
 
   # These are for a service that has no instance free. After them, the sweep gives the files to Dataflow.
   retry_config {
-    max_attempts = 3
-    min_backoff  = "10s"
-    max_backoff  = "30s"
+    max_attempts       = 3
+    max_retry_duration = "10s" # A task ends once both limits are reached, and 0 would mean never.
+    min_backoff        = "10s"
+    max_backoff        = "30s"
   }
 
   depends_on = [google_project_service.api, google_cloud_run_v2_service_iam_member.tasks]

@@ -16,6 +16,7 @@ from dropload.loads import Load
 from dropload.places import Place
 from dropload.steps.finish import finish_loads
 from dropload.steps.staged_load import stage_load
+from tests.commands import run_forked
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -104,14 +105,14 @@ class Project:
         return {**os.environ, **self.variables}
 
     def dropload(self, *arguments, expect=0):
-        done = subprocess.run(
-            [BIN / "dropload", *map(str, arguments)],
-            cwd=self.folder,
-            env=self.environment,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=300,
-        )
+        arguments, environment = list(map(str, arguments)), self.environment
+        if all(name.startswith("DROPLOAD_") for name, _ in environment.items() - os.environ.items()):
+            done = run_forked(arguments, self.folder, environment)
+        else:  # Such variables act when a process starts.
+            command = [BIN / "dropload", *arguments]
+            done = subprocess.run(
+                command, cwd=self.folder, env=environment, capture_output=True, encoding="utf-8", timeout=300
+            )
         assert done.returncode == expect, done.stdout + done.stderr
         return done
 

@@ -16,7 +16,7 @@ from dropload.feeds import Feed, names
 from dropload.feeds.base import NUMBERS
 from dropload.feeds.part_names import base_of
 from dropload.formats.paths import path_values
-from dropload.formats.resending import WRITTEN_AS, format_of, header_of, resent_lines
+from dropload.formats.resending import WRITTEN_AS, header_of, resent_lines
 from dropload.loads import Outcome
 from dropload.places import Place
 from dropload.wording import count
@@ -109,8 +109,8 @@ def _against_the_name(file: Path, name: str, members: set[str], ledger: Ledger) 
 
 def _format_for(members: set[str], feed: Feed, file: Path) -> str:
     """That of the records, which the feed must be able to read under the file's name."""
-    format, *others = {format_of(member, feed) for member in members}
-    written, read = WRITTEN_AS[format], format_of(file.name, feed)
+    format, *others = {feed.format_of(member) for member in members}
+    written, read = WRITTEN_AS[format], feed.format_of(file.name)
     if others or (feed.format and read not in (written, "json")):
         raise UsageError(
             "The feed couldn't read these records from one text file. Write them out with -o instead."

@@ -249,6 +249,7 @@ run "quick_lane_and_the_whole_bucket_are_asked_for" {
       can(regex("^dropload-readings-[0-9a-f]{8}$", jsondecode(output.settings.DROPLOAD_QUICK_QUEUES).readings)) &&
       google_cloud_tasks_queue.feed["readings"].rate_limits[0].max_concurrent_dispatches == 1 &&
       google_cloud_tasks_queue.feed["readings"].retry_config[0].max_attempts == 3 &&
+      google_cloud_tasks_queue.feed["readings"].retry_config[0].max_retry_duration == "10s" &&
       google_cloud_tasks_queue.feed["readings"].location == output.settings.DROPLOAD_QUICK_LOCATION &&
       output.settings.DROPLOAD_QUICK_LOCATION == "europe-west3"
     )

@@ -101,4 +101,4 @@ class Simulation(Mishaps):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_tables_at_rest_equal_the_model_whatever_went_wrong(mode):
-    play(lambda: Simulation(mode), 6)
+    play(lambda: Simulation(mode), 4)

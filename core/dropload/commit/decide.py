@@ -1,41 +1,19 @@
 """Decides what a feed's loads do, from its history and their findings alone. It touches nothing."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
+from dropload.commit.decision import Changes, Decision, outcome_of
 from dropload.commit.findings import Findings
 from dropload.commit.history import History
 from dropload.commit.ledger import EVERYTHING, Ledger
 from dropload.commit.modes import MODES, Admitted, Fate, TurnedAway, shrinkage
-from dropload.commit.questions import Contest, Facts, Question, Reread, Score
+from dropload.commit.questions import Contest, Facts, Reread, Score
 from dropload.commit.undo import CannotUndo, is_mixed, restored_by_undoing
 from dropload.feeds import Feed
 from dropload.feeds.names import is_archive
 from dropload.loads import Load, Outcome
 from dropload.wording import count
-
-
-@dataclass
-class Changes:
-    """To the feed's tables. Whatever goes out does so before anything comes in."""
-
-    clears_table: bool = False
-    removed_names: set[str] = field(default_factory=set)
-    removed_loads: set[str] = field(default_factory=set)
-    added: dict[str, Findings] = field(default_factory=dict)  # By load id.
-    contest: Contest | None = None  # If the added rows go in key by key.
-
-
-@dataclass(frozen=True)
-class Decision:
-    # An outcome for each of the first findings. Any that are left need a transaction of their own.
-    results: list[Outcome]
-    recorded: list[Outcome]  # The new rows of `_loads`.
-    rejects: list[Findings]  # Those whose rejects are kept.
-    changes: Changes
-    questions: list[Question[Any]]  # If there are any, the rest means nothing yet.
 
 
 def decide(history: History, findings: Sequence[Findings], feed: Feed) -> Decision:
@@ -51,39 +29,6 @@ def decide(history: History, findings: Sequence[Findings], feed: Feed) -> Decisi
         if not (loser := batch.hold_contest()):
             return batch.decision()
         turned_away |= loser
-
-
-def without_feed(history: History, findings: Sequence[Findings]) -> Decision:
-    """For loads that fail whatever the feed says, as when there is none."""
-    results, recorded = [], list[Outcome]()
-    for one in findings:
-        if not (answer := one.load.answer(history.outcomes + recorded)):
-            recorded.append(answer := _outcome(one, history, history.last_seq + len(recorded) + 1))
-        results.append(answer)
-    return Decision(results, recorded, [], Changes(), [])
-
-
-def _outcome(findings: Findings, history: History, seq: int) -> Outcome:
-    load, delivery = findings.load, findings.load.delivery
-    shared = Outcome.model_fields.keys() & vars(findings).keys() - {"extra_columns"}
-    return Outcome(
-        load_id=load.id,
-        delivery_id=delivery.id,
-        feed=load.feed,
-        seq=seq,
-        bucket=delivery.bucket,
-        source_file=delivery.name,
-        generation=delivery.generation,
-        size=delivery.size,
-        created_at=delivery.created,
-        recorded_at=history.read_at,
-        parts=delivery.parts_as_json(findings.part_hashes),
-        extra_columns=json.dumps(findings.extra_columns, ensure_ascii=False)
-        if findings.extra_columns
-        else None,
-        former_feeds=" ".join(history.former_feeds) or None,
-        **{name: getattr(findings, name) for name in shared},
-    )
 
 
 class _Batch:
@@ -233,7 +178,7 @@ class _Batch:
         return self._record(replace(no_rows, status=fate.status, reason=fate.reason, message=fate.message))
 
     def _record(self, findings: Findings, **fields: str | None) -> Outcome:
-        outcome = _outcome(findings, self._history, self._history.last_seq + len(self._recorded) + 1)
+        outcome = outcome_of(findings, self._history, self._history.last_seq + len(self._recorded) + 1)
         defaults = {"feed_hash": self._feed_hash, "write_mode": self._feed.write_mode}
         self._recorded[outcome.seq] = outcome = outcome.model_copy(update=defaults | fields)
         self._ledger.enter(outcome)

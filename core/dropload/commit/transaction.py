@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dropload.commit import edits, schema, statements
-from dropload.commit.decide import Changes, Decision, decide, without_feed
+from dropload.commit.decide import decide
+from dropload.commit.decision import Changes, Decision, without_feed
 from dropload.commit.findings import Findings
 from dropload.commit.history import CLOCK_SKEW, History, bearing_on
 from dropload.commit.keyed import KeyedSql

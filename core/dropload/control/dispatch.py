@@ -1,15 +1,18 @@
 """Puts tickets into jobs."""
 
 import logging
-from collections import defaultdict
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from dropload import limits
 from dropload.batch import Batch
 from dropload.commit.rank import rank
 from dropload.control.tickets import MAX_ATTEMPTS, Ticket, Tickets
-from dropload.errors import PermanentError
+from dropload.errors import Busy, PermanentError, TransientError
 from dropload.feeds import Feed
+from dropload.feeds.folder import Catalog
 from dropload.loads import Load, short_hash
 from dropload.logs import log
 from dropload.parallel import in_parallel
@@ -64,6 +67,35 @@ def launch(place: Place, tickets: list[Ticket], feeds: Mapping[str, Feed], cap: 
     tried = (t.model_copy(update={"attempts": t.attempts + 1, "job": job, "fault": fault}) for t in tickets)
     list(in_parallel(Tickets(place.store).update, tried))
     return job is not None
+
+
+def launch_ready(
+    place: Place, ready: list[Ticket], running: list[Ticket], catalog: Catalog, deadline: float
+) -> int:
+    """Returns how many tickets got a job. A feed with a transform gets at most half of the jobs."""
+    feeds, cap, launched = catalog.feeds, place.settings.max_jobs, 0
+    jobs = Counter(feed for feed, job in {(t.load.feed, t.job) for t in running} if job and not job.is_quick)
+    with _until_refused():
+        for batch in quick_batches([ticket for ticket in ready if is_quick(place, ticket)]):
+            if time.monotonic() < deadline and launch(place, batch, feeds, cap):
+                launched += len(batch)
+    with _until_refused():
+        for batch in batches([ticket for ticket in ready if not is_quick(place, ticket)], feeds):
+            own = apart(feeds[batch[0].load.feed])
+            has_room = not own or jobs[own] < max(cap // 2, 1)
+            if has_room and time.monotonic() < deadline and launch(place, batch, feeds, cap):
+                launched += len(batch)
+                jobs[own] += 1
+    return launched
+
+
+@contextmanager
+def _until_refused() -> Iterator[None]:
+    try:
+        yield
+    except TransientError as error:
+        if not isinstance(error, Busy):
+            log("sweep_fault", logging.ERROR, cause=str(error))
 
 
 def apart(feed: Feed) -> str:

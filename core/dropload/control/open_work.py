@@ -1,11 +1,10 @@
 """The files that have no outcome yet, and why."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from dropload.commit.history import outcomes_of
 from dropload.control.scope import Scope
-from dropload.control.sets import PATIENCE, noted_sets
+from dropload.control.sets import noted_sets
 from dropload.control.states import Standing, TicketState, standings
 from dropload.control.tickets import Ticket, Tickets
 from dropload.loads import Delivery, StoredObject
@@ -33,7 +32,7 @@ def open_files(place: Place, scope: Scope) -> list[OpenFile]:
     found += (OpenFile(record.delivery, "waiting", record.reason) for record in held)
     for one in noted_sets(place, place.catalog())[0]:
         if scope.covers(one.parts.delivery, one.feed.name):
-            trouble = "set_overdue" if datetime.now(UTC) - one.due > PATIENCE else None
+            trouble = "set_overdue" if one.is_overdue else None
             why = one.why_waiting or _NEXT_SWEEP
             found.append(OpenFile(one.parts.delivery, "waiting", why, one.feed.name, trouble=trouble))
     unmatched = sorted(tickets.unmatched.all(most=LISTED), key=lambda r: r.delivery.arrival, reverse=True)

@@ -44,6 +44,10 @@ class Gathered:
         return load_for(self.parts.delivery, self.feed)
 
     @property
+    def is_overdue(self) -> bool:
+        return datetime.now(UTC) - self.due > PATIENCE
+
+    @property
     def why_waiting(self) -> str | None:
         if self.parts.lacks:
             return f"The set waits for {self.parts.lacks}."
@@ -148,7 +152,7 @@ def _drop_if_idle(place: Place, catalog: Catalog, note: PartNote) -> None:
 
 def alert_waiting(place: Place, catalog: Catalog) -> int:
     """Returns how many sets have waited too long."""
-    late = [one for one in noted_sets(place, catalog)[0] if datetime.now(UTC) - one.due > PATIENCE]
+    late = [one for one in noted_sets(place, catalog)[0] if one.is_overdue]
     for one in late:
         log(
             "set_overdue",

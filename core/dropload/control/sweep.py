@@ -4,14 +4,13 @@ import logging
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from dropload.commit.committer import commit
 from dropload.commit.findings import Findings
 from dropload.commit.questions import JobNeeded
-from dropload.control.dispatch import apart, batches, is_quick, launch, quick_batches
+from dropload.control.dispatch import launch_ready
 from dropload.control.overdue import alert_overdue
 from dropload.control.probe import PROBE_EVERY, is_trigger_silent
 from dropload.control.reconcile import EVERY, reconcile
@@ -19,7 +18,7 @@ from dropload.control.routing import route_held, routing_catalog
 from dropload.control.sets import alert_waiting, settle_sets
 from dropload.control.states import Standing, TicketState, standings
 from dropload.control.tickets import MAX_ATTEMPTS, Ticket, Tickets
-from dropload.errors import Busy, TransientError
+from dropload.errors import TransientError
 from dropload.feeds import Feed
 from dropload.feeds.folder import Catalog
 from dropload.limits import MIB
@@ -68,7 +67,7 @@ def sweep_tickets(place: Place, deadline: float | None = None) -> Swept:
         return [standing.ticket for standing in found if standing.state == state]
 
     recorded, restoring = _record_jobless(place, those(TicketState.JOBLESS), catalog, deadline)
-    launched = _launch_ready(
+    launched = launch_ready(
         place, those(TicketState.READY) + restoring, those(TicketState.RUNNING), catalog, deadline
     )
     answered = [ticket.load for ticket in those(TicketState.ANSWERED)] + recorded
@@ -84,35 +83,6 @@ def sweep_tickets(place: Place, deadline: float | None = None) -> Swept:
     tally.update(waiting=len(found) - tally.total(), blocked=held)
     tally.update(waiting=len(waiting_sets))
     return Swept(+tally, answered, closed, blocked)
-
-
-def _launch_ready(
-    place: Place, ready: list[Ticket], running: list[Ticket], catalog: Catalog, deadline: float
-) -> int:
-    """Returns how many tickets got a job. A feed with a transform gets at most half of the jobs."""
-    feeds, cap, launched = catalog.feeds, place.settings.max_jobs, 0
-    jobs = Counter(feed for feed, job in {(t.load.feed, t.job) for t in running} if job and not job.is_quick)
-    with _until_refused():
-        for batch in quick_batches([ticket for ticket in ready if is_quick(place, ticket)]):
-            if time.monotonic() < deadline and launch(place, batch, feeds, cap):
-                launched += len(batch)
-    with _until_refused():
-        for batch in batches([ticket for ticket in ready if not is_quick(place, ticket)], feeds):
-            own = apart(feeds[batch[0].load.feed])
-            has_room = not own or jobs[own] < max(cap // 2, 1)
-            if has_room and time.monotonic() < deadline and launch(place, batch, feeds, cap):
-                launched += len(batch)
-                jobs[own] += 1
-    return launched
-
-
-@contextmanager
-def _until_refused() -> Iterator[None]:
-    try:
-        yield
-    except TransientError as error:
-        if not isinstance(error, Busy):
-            log("sweep_fault", logging.ERROR, cause=str(error))
 
 
 def close_announced(place: Place, loads: list[Load], deadline: float = float("inf")) -> list[Load]:

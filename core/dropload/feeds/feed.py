@@ -12,8 +12,6 @@ from dropload import limits
 from dropload.feeds import names
 from dropload.feeds.base import (
     DURATION,
-    NUMBERS,
-    TIMES,
     Section,
     TableName,
     Text,
@@ -22,6 +20,7 @@ from dropload.feeds.base import (
     parse_interval,
 )
 from dropload.feeds.column import Column
+from dropload.feeds.consistency import check_consistency
 from dropload.feeds.languages import language
 from dropload.feeds.parts import Parts
 from dropload.feeds.summary import Summary
@@ -166,71 +165,8 @@ class Feed(Section):
         return name
 
     @model_validator(mode="after")
-    def _columns_are_usable(self) -> Self:
-        lowered = [column.name.lower() for column in self.columns]
-        if len(set(lowered)) < len(lowered):
-            raise ValueError(f"columns: {max(lowered, key=lowered.count)!r} is declared twice")
-        if not self.file_columns:
-            raise ValueError("columns: at least one must come from the file")
-        if not self.transform and any(column.derived for column in self.columns):
-            raise ValueError("transform: a derived column needs one")
-        if len(self.to_json().encode()) > limits.FEED_BYTES:
-            raise ValueError(f"the feed is over {limits.FEED_BYTES:,} bytes as JSON, too much for a launch")
-        return self
-
-    @model_validator(mode="after")
-    def _positions_fit_the_format(self) -> Self:
-        for column in self.columns:
-            if bool(column.at) != (self.format == "fixed" and column.in_file):
-                raise ValueError(
-                    f"column {column.name}: with format: fixed, and only then, each of the file's needs at"
-                )
-        return self
-
-    @model_validator(mode="after")
-    def _marks_differ(self) -> Self:
-        if self.decimal and self.decimal == self.thousands:
-            raise ValueError("thousands: it must differ from decimal")
-        quote = '"' if self.quote is None else self.quote
-        if self.delimiter and quote and quote in self.delimiter:
-            raise ValueError('delimiter: it can\'t hold the quote, unless quote is ""')
-        return self
-
-    @model_validator(mode="after")
-    def _keys_fit_the_mode(self) -> Self:
-        if (self.write in ("upsert", "replace_group")) != bool(self.key):
-            raise ValueError("key: write: upsert and replace_group need one, and no other mode takes one")
-        for key in "row_order", "delete_when":
-            if getattr(self, key) and self.write != "upsert":
-                raise ValueError(f"{key}: it is for write: upsert")
-        if self.write == "upsert" and self.summaries:
-            raise ValueError("summaries: a feed with write: upsert can't have any")
-        for summary in self.summaries:
-            if not set(self.key) <= set(summary.group_by):
-                raise ValueError(
-                    f"summary {summary.table}: group_by must hold the key, as rows go group by group"
-                )
-        return self
-
-    @model_validator(mode="after")
-    def _references_resolve(self) -> Self:
-        types = {column.name: column.type for column in self.columns}
-        lineage = {"_load_id": "string", "_load_ts": "timestamp", "_source_file": "string"}
-        exact = ("string", "int64", "numeric", "bool", "date", "datetime", "timestamp")
-        for key, given, known, fitting in (
-            ("key", self.key, types, (*exact, "time")),
-            ("row_order", filter(None, [self.row_order]), types, ("string", *NUMBERS, *TIMES)),
-            ("delete_when", self.delete_when, types, exact[:4]),
-            ("cluster_by", self.cluster_by, types | lineage, exact),
-            ("partition_by", filter(None, [self.partition_by]), types | lineage, exact[-3:]),
-        ):
-            for name in given:
-                if known.get(name) not in fitting:
-                    raise ValueError(f"{key}: {name!r} must be a column of type {', '.join(fitting)}")
-        for name, value in self.delete_when.items():
-            self.column(name).constant(value)
-        for summary in self.summaries:
-            summary.check_against(types)
+    def _is_consistent(self) -> Self:
+        check_consistency(self)
         return self
 
     @property
@@ -281,6 +217,9 @@ class Feed(Section):
 
     def column(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)
+
+    def format_of(self, name: str) -> str:
+        return self.format or names.format_of(name)
 
     def matches(self, name: str) -> bool:
         return any(names.matches(glob, name) for glob in self.match)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
-from dropload.feeds import Feed, names
+from dropload.feeds import Feed
 from dropload.formats.avro.reader import cut_avro
 from dropload.formats.csv.reader import cut_csv
 from dropload.formats.excel.reader import chosen_sheet, cut_sheet
@@ -35,7 +35,7 @@ _READERS = {
 
 
 def reader_for(name: str, feed: Feed) -> Reader:
-    format = feed.format or names.format_of(name)
+    format = feed.format_of(name)
     return (
         Reader(cut_records, records_in) if feed.records and format in ("json", "jsonl") else _READERS[format]
     )

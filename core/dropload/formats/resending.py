@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from dropload.errors import UsageError
-from dropload.feeds import Feed, names
+from dropload.feeds import Feed
 from dropload.formats.csv.grid import Grid
 from dropload.formats.csv.header import find_header
 from dropload.formats.excel.cells import MARKS
@@ -37,7 +37,7 @@ def header_of(delivery: Delivery, members: set[str], feed: Feed, store: Store) -
             for member, content in (
                 one for one in members_of(stored, stream, feed) if one[0].name in members
             ):
-                reading = as_written(feed) if format_of(member.name, feed) == "excel" else feed
+                reading = as_written(feed) if feed.format_of(member.name) == "excel" else feed
                 with reader_for(member.name, feed).rows_in(content, feed) as rows:
                     headers.add(_header_in(Text(rows, reading.encoding).head()[0], reading))
     if len(headers) > 1:
@@ -45,10 +45,6 @@ def header_of(delivery: Delivery, members: set[str], feed: Feed, store: Store) -
             "Its rejects come from files with different headers. Write them out with -o instead."
         )
     return headers.pop()
-
-
-def format_of(name: str, feed: Feed) -> str:
-    return feed.format or names.format_of(name)
 
 
 def _header_in(head: bytes, feed: Feed) -> str | None:

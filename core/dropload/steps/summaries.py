@@ -44,8 +44,8 @@ class Summarised:
     @classmethod
     def of(cls, plan: Plan) -> Self:
         # A member's last chunk may be tiny, as in an export of many small parts.
-        shards = min(1 + sum(max(member.chunk_count - 1, 0) for member in plan.members) // 2, _MOST_SHARDS)
-        shards = max(shards, min(plan.content_size // (2 * CHUNK_BYTES), _MOST_SHARDS))
+        chunks = max(sum(max(m.chunk_count - 1, 0) for m in plan.members), plan.content_size // CHUNK_BYTES)
+        shards = min(1 + chunks // 2, _MOST_SHARDS)
         return cls(plan.feed, plan.load.id, plan.load.delivery.name, plan.folder, shards)
 
 

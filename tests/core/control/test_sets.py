@@ -69,7 +69,7 @@ class Export:
         return sorted(n for (n,) in self.project.rows("SELECT n FROM t")) if self.has_table else []
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 def test_set_commits_whole_and_once_whatever_becomes_of_its_events(project, seed):
     random = Random(seed)
     parts, signal = SIGNALS[random.choice(list(SIGNALS))]

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from dropload.control.sweep import sweep_tickets
 from dropload.local import warm
 from dropload_function.arrival import receive
-from tests.harness import COLUMNS, csv, function, ids, job_pids, kill_jobs, outcomes, warm_pids
+from tests.harness import COLUMNS, csv, function, ids, kill_jobs, outcomes, warm_pids
 from tests.support import wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds its processes in /proc")
@@ -21,7 +22,7 @@ def test_it_follows_edits_and_is_replaced_when_it_dies_or_hangs(project, monkeyp
     def load(id):
         receive(project.place, project.deliver(f"t/{id}.csv", csv(id)), "event")
         outcomes(project, id)
-        wait_for(lambda: not job_pids(project))
+        wait_for(lambda: not sweep_tickets(project.place).tally)
         return warm_pids(project)
 
     monkeypatch.setattr(warm, "ANSWER_SECONDS", 2)

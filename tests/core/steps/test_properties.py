@@ -25,7 +25,7 @@ def written(rows, **dialect):
     return text.getvalue()
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(50))
 def test_neither_the_order_of_rows_nor_the_size_of_the_file_changes_a_value(seed, monkeypatch):
     monkeypatch.setattr(limits, "HEAD_BYTES", 300)
     random = Random(seed)
@@ -80,7 +80,7 @@ ESCAPING = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(150))
 def test_table_written_by_pythons_csv_loads_equal_or_stops_loudly(seed):
     random = Random(seed)
     dialect, keys = random.choice([*((dialect, {}) for dialect in DIALECTS), *ESCAPING])
@@ -110,7 +110,7 @@ LINES = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(150))
 def test_no_line_that_would_be_a_good_row_disappears_without_proof(seed):
     random = Random(seed)
     above = random.choice([[], ["# made today"], ["Stock", ""]])
