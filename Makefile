@@ -8,8 +8,9 @@ help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
 
 install: .venv/installed ## Make .venv, with dropload and all it needs
+	@$(BIN)/python -m compileall -q core cli function pipeline
 
-# Beam starts twice as fast from compiled bytecode.
+# A run starts twice as fast from compiled bytecode, which Python may be told not to write by itself.
 .venv/installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dropload needs Python 3.11 or later: make PYTHON=...")'
 	@echo "Installing into .venv; this takes a minute, once." >&2
@@ -23,8 +24,8 @@ demo: install ## Load the samples, from bucket to report
 dev: install ## Serve the function and watch .dropload/landing
 	@$(BIN)/dropload dev
 
-test: install ## Run the tests that need only this machine
-	$(BIN)/pytest -q -n 4 --dist worksteal
+test: install ## Run the quick tests, which need only this machine
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 test-installed: install ## Run the demo from a wheel and from a git URL, outside the checkout
 	bash tests/installed.sh

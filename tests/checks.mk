@@ -1,4 +1,7 @@
-.PHONY: test-browser test-cloud test-dask chaos burst simulate fuzz
+.PHONY: test-mishaps test-browser test-cloud test-dask chaos burst simulate fuzz
+
+test-mishaps: install ## Run the slow tests, which kill and hang processes and damage a home
+	$(BIN)/pytest -q -n 3 -m 'mishaps and not cloud' tests
 
 test-browser: install ## Drive the report in Chromium, which must be on the PATH. SHOTS=dir keeps screenshots
 	SHOTS="$(SHOTS)" $(BIN)/pytest -q -m browser tests/cli

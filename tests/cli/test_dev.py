@@ -75,7 +75,9 @@ def test_watcher_says_once_which_entries_it_cannot_load_and_goes_on(project, ale
     assert sorted(alert["source_file"] for alert in alerts) == ["t/outside.csv", "t/pipe.csv"]
 
 
-def test_event_that_the_function_refuses_is_posted_again(project):
+def test_event_that_the_function_refuses_is_posted_again(project, monkeypatch):
+    monkeypatch.setattr("dropload.local.watcher.RETRY_SECONDS", 0.5)
+
     def post(delivery):
         posted.append(delivery)
         if len(posted) == 1:

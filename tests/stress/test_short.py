@@ -8,6 +8,8 @@ from tests.stress.burst import burst
 from tests.stress.chaos import Chaos
 from tests.support import Project
 
+pytestmark = pytest.mark.mishaps
+
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds its jobs in /proc")
 def test_kills_at_random_moments_lose_and_double_no_row(tmp_path):

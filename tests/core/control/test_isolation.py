@@ -11,6 +11,8 @@ from dropload_function.arrival import receive
 from tests.harness import COLUMNS, csv, dev, ids, statuses
 from tests.support import BIN, Project, columns, wait_for
 
+pytestmark = pytest.mark.mishaps
+
 HANGS = "import time\ndef transform(rows):\n    time.sleep(600)\n"
 
 

@@ -16,6 +16,8 @@ from dropload_function.arrival import receive
 from tests.harness import COLUMNS, csv, function, ids, outcomes, statuses
 from tests.support import BIN, wait_for
 
+pytestmark = pytest.mark.mishaps
+
 
 def test_generation_is_read_as_it_came_though_its_file_is_overwritten_or_deleted(project, place, jobs):
     for n in 1, 2:

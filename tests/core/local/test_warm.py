@@ -13,7 +13,10 @@ from dropload_function.arrival import receive
 from tests.harness import COLUMNS, csv, function, ids, kill_jobs, outcomes, warm_pids
 from tests.support import wait_for
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds its processes in /proc")
+pytestmark = [
+    pytest.mark.mishaps,
+    pytest.mark.skipif(sys.platform != "linux", reason="finds its processes in /proc"),
+]
 
 TRANSFORM = "import pyarrow as pa\ndef transform(rows): return rows.set_column(1, 'note', pa.array([%r]))"
 

@@ -44,6 +44,10 @@ class Flat:
         self.filled = to_mask(pc.not_equal(self.text, ""))
 
     def matching(self, pattern: str) -> Mask:
+        if pc.all(
+            pc.string_is_ascii(self.text), min_count=0
+        ).as_py():  # Unicode's classes take 10 ms to compile.
+            pattern = pattern.replace(r"\pL\pN", "a-zA-Z0-9")
         return to_mask(pc.match_substring_regex(self.text, pattern))
 
     def count(self, cells: Mask) -> Numbers:
