@@ -78,7 +78,10 @@ class Content:
             while block := self._reader.read(limits.MIB):
                 self.position += len(block)
                 self.check_size(self.position)
-                self._hashing.append(thread.submit(self._hash.update, block))
+                if self.position < limits.MIB:  # The whole file, which isn't worth a thread.
+                    self._hash.update(block)
+                else:
+                    self._hashing.append(thread.submit(self._hash.update, block))
                 self._await_hashing(but=_BLOCKS_AHEAD)
                 yield block
 
