@@ -1,5 +1,4 @@
 # The runs share one state: a first apply, then feed edits against tables that are made to differ.
-# Those runs plan only what they look at, which takes a fraction of the time.
 
 mock_provider "google" {
   source = "./tests/mocks"
@@ -270,10 +269,6 @@ run "quick_lane_and_the_whole_bucket_are_asked_for" {
 run "adding_a_nullable_column_or_relaxing_required_is_allowed" {
   command = plan
 
-  plan_options {
-    target = [terraform_data.schema_guard]
-  }
-
   override_data {
     target = data.google_bigquery_tables.live
     values = {
@@ -312,10 +307,6 @@ run "removing_a_feed_is_refused" {
   command         = plan
   expect_failures = [terraform_data.schema_guard]
 
-  plan_options {
-    target = [terraform_data.schema_guard]
-  }
-
   override_data {
     target = data.google_bigquery_tables.live
     values = { tables = [{ table_id = "Retired", labels = { dropload-table = "retired" } }] }
@@ -325,10 +316,6 @@ run "removing_a_feed_is_refused" {
 # A refused plan can't be inspected, so this one is unprotected.
 run "every_unsafe_change_is_named" {
   command = plan
-
-  plan_options {
-    target = [terraform_data.schema_guard, google_storage_bucket.landing, google_bigquery_table.this]
-  }
 
   variables {
     protect_data = false
@@ -371,10 +358,6 @@ run "every_unsafe_change_is_named" {
 # A dataset's own change puts the comparison off until the apply, where it must still hold.
 run "dropping_a_column_is_refused_even_if_the_plan_could_not_see_it" {
   expect_failures = [terraform_data.schema_guard]
-
-  plan_options {
-    target = [terraform_data.schema_guard]
-  }
 
   variables {
     bigquery_location = "EU"
