@@ -10,7 +10,7 @@ from google.cloud import dataflow_v1beta3 as dataflow
 
 from dropload.errors import Busy, PermanentError, TransientError
 from dropload.gcp.clients import CLIENT_ERRORS, CONSOLE, PATIENCE, client_arguments, logs_link
-from dropload.gcp.job_slots import Slots
+from dropload.gcp.job_slots import Slot, Slots
 from dropload.seams import DEADLINE, Job, Store
 from dropload.settings import Cloud
 
@@ -33,6 +33,7 @@ def _translated() -> Iterator[None]:
 class DataflowLauncher:
     def __init__(self, settings: Cloud, store: Store) -> None:
         self._settings, self._store = settings, store
+        self._confirmed: dict[Slot, Job] = {}
         self._place = {"project_id": settings.project, "location": settings.region}
         self._arguments = {"transport": "rest", **client_arguments(settings.dataflow_endpoint)}
 
@@ -48,7 +49,10 @@ class DataflowLauncher:
         job = Job(name=f"{self._settings.name}-{name}")
         with _translated():
             listed = self._active()
-            slots = Slots(self._store, lambda held: held.name in listed or self.is_running(held))
+            slots = Slots(self._store, self._confirmed)
+            names = {held.name for held in slots.held.values()} | listed.keys()
+            if job.name in names or len(names) >= cap:  # Otherwise there is room, whichever have ended.
+                slots.release_ended(lambda held: held.name in listed or self.is_running(held))
             active = {held.name: held.id for held in slots.held.values()} | listed
             if active.get(job.name):
                 return Job(name=job.name, id=active[job.name])
@@ -87,7 +91,8 @@ class DataflowLauncher:
         return getattr(found.current_state, "name", None) not in _ENDED
 
     def _holds_a_slot(self, job: Job) -> bool:
-        slots = Slots(self._store, lambda held: held.name == job.name and self.is_running(held))
+        slots = Slots(self._store, self._confirmed)
+        slots.release_ended(lambda held: held.name == job.name and self.is_running(held))
         return any(held.name == job.name for held in slots.held.values())
 
     def link(self, job: Job) -> str:

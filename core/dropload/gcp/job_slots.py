@@ -39,7 +39,8 @@ class Slot:
 class Slots:
     """As they were when this was made."""
 
-    def __init__(self, store: Store, is_running: Callable[[Job], bool]) -> None:
+    def __init__(self, store: Store, confirmed: dict[Slot, Job]) -> None:
+        """`confirmed` remembers the records that can't change any more, from one launch to the next."""
         self._store = store
         self._turns: dict[int, int] = {}
         for key in store.keys(_FOLDER):
@@ -47,14 +48,19 @@ class Slots:
             self._turns[number] = max(turn, self._turns.get(number, 0))
         self.held: dict[Slot, Job] = {}
         for slot in (Slot(number, turn) for number, turn in self._turns.items()):
-            with suppress(ValidationError):
-                holder = _Holder.model_validate_json(store.get(slot.key) or "")
-                if (
-                    is_running(holder.job)
-                    if holder.job.id
-                    else datetime.now(UTC) - holder.since < _LAUNCH_TIME
-                ):
-                    self.held[slot] = holder.job
+            if job := confirmed.get(slot) or self._holder(slot):
+                self.held[slot] = job
+        confirmed.update({slot: job for slot, job in self.held.items() if job.id})
+
+    def _holder(self, slot: Slot) -> Job | None:
+        with suppress(ValidationError):
+            holder = _Holder.model_validate_json(self._store.get(slot.key) or "")
+            if holder.job.id or datetime.now(UTC) - holder.since < _LAUNCH_TIME:
+                return holder.job
+        return None
+
+    def release_ended(self, is_running: Callable[[Job], bool]) -> None:
+        self.held = {slot: job for slot, job in self.held.items() if not job.id or is_running(job)}
 
     def take(self, job: Job, cap: int) -> Slot:
         """The one that the job has already, or a free one."""

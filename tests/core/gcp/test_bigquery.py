@@ -186,7 +186,7 @@ def test_many_files_need_no_more_jobs_than_two(deployment, keys):
     few, many = (
         deployment.jobs_for(first, files) for first, files in ((0, 2), (2, 200 if "key" not in keys else 20))
     )
-    assert many <= few <= 5
+    assert many <= few <= 6  # One of them finds the outcomes to announce.
     assert not [
         sql
         for sql in deployment.bigquery.queries()
