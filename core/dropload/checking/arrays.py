@@ -40,6 +40,11 @@ def to_mask(flags: pa.Array) -> Mask:
     return mask
 
 
+def in_one_piece(values: pa.ChunkedArray) -> pa.Array:
+    """Return a table's column as one array. Arrow's own method would copy even a single piece."""
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+
+
 def texts(offsets: Numbers, data: bytes) -> pa.Array:
     """Build an Arrow string array that views `data`, cut at `offsets`."""
     buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
@@ -78,6 +83,20 @@ def map_distinct(values: pa.Array, function: Callable[[Any], Any], type: pa.Data
     return pa.array([function(value) for value in encoded.dictionary.to_pylist()], type).take(encoded.indices)
 
 
+def among(text: pa.Array, words: Sequence[str]) -> Mask:
+    """Mark the texts that equal one of a few short words. Few have a word's size and last byte."""
+    offsets, possible = offsets_of(text), np.zeros((256, 256), np.bool_)
+    if offsets[-1] == offsets[0]:
+        return to_mask(pc.is_in(text, pa.array(words)))
+    for word in map(str.encode, words):
+        possible[len(word), word[-1]] = True
+    last_bytes = np.frombuffer(text.buffers()[2], np.uint8).take(offsets[1:] - 1, mode="clip")
+    found: Mask = possible.take(np.diff(offsets) << 8 | last_bytes, mode="clip")
+    if found.any():
+        found[found] = to_mask(pc.is_in(text.filter(found), pa.array(words)))
+    return found
+
+
 def is_ascii(text: pa.Array) -> bool:
     return bool(pc.all(pc.string_is_ascii(text), min_count=0).as_py())
 
@@ -97,12 +116,13 @@ def _nfc(text: str) -> str:
 
 
 def may_hold(data: bytes, words: Sequence[str]) -> bool:
-    """Return False if `data` certainly holds none of the lower-case `words`, in any letter case.
+    """Return False if `data` holds none of the lower-case `words`, in any letter case. True proves nothing.
 
-    Only each word's first three letters are looked for, which is several times as fast as RE2's search. Data
-    that isn't ASCII always gives True.
+    Only the words' beginnings are looked for, which is several times as fast as RE2's search: three letters
+    of an ASCII word, and the first byte of any other.
     """
-    if not data.isascii():
+    others = (case.encode()[0] for word in words if not word.isascii() for case in (word, word.upper()))
+    if any(byte in data for byte in set(others)):
         return True
     starts = {word[:3].encode() for word in words if word.isascii()}
     there = {letter for letter in set(b"".join(starts)) if letter in data or letter & ~32 in data}
@@ -110,8 +130,10 @@ def may_hold(data: bytes, words: Sequence[str]) -> bool:
     starts, step = {start for start in starts if there.issuperset(start)}, 1 << 18
     for at in range(0, len(data), step) if starts else ():
         lower = np.frombuffer(data, np.uint8)[at : at + step + 2] | 32
-        if any(((lower[:-2] == a) & (lower[1:-1] == b) & (lower[2:] == c)).any() for a, b, c in starts):
-            return True
+        is_letter = {letter: lower == letter for start in starts for letter in start[:2]}
+        for a, b, c in starts:
+            if (pairs := is_letter[a][:-2] & is_letter[b][1:-1]).any() and (pairs & (lower[2:] == c)).any():
+                return True
     return False
 
 

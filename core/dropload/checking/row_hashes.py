@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from dropload import limits
-from dropload.checking.arrays import Numbers, hashes, offsets_of
+from dropload.checking.arrays import Numbers, hashes, in_one_piece, offsets_of
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _LONGEST_BY_WORDS = 64  # In bytes. One call for a longer text is quicker than a pass for each word.
@@ -45,7 +45,7 @@ def hash_rows(rows: pa.Table, columns: Iterable[str]) -> Numbers:
     """Return each row's hash as an int64. A NULL adds nothing, so a new column leaves it unchanged."""
     total = np.zeros(len(rows), np.uint64)
     for name in columns:
-        values = rows[name].combine_chunks()
+        values = in_one_piece(rows[name])
         if values.null_count < len(values):
             own = _scrambled(_as_words(values) + _seed_of(name))
             if values.null_count:
@@ -80,14 +80,16 @@ def _as_words(values: pa.Array) -> Numbers:
 
 def _text_as_words(texts: pa.Array) -> Numbers:
     offsets = offsets_of(texts)
-    starts, sizes = offsets[:-1] - offsets[0], np.diff(offsets)
+    starts, sizes = offsets[:-1] - np.intp(offsets[0]), np.diff(offsets).astype(np.intp)
     data = bytes(texts.buffers()[2][int(offsets[0]) : int(offsets[-1])]) + bytes(8)
     word_at = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))  # The eight bytes from each position on.
-    words: Numbers = (word_at[starts] & _MASKS[np.minimum(sizes, 8)]) + sizes.astype(np.uint64) * _ODD
+    words: Numbers = (word_at[starts] & _MASKS.take(sizes, mode="clip")) + sizes.view(np.uint64) * _ODD
     rows = np.flatnonzero((sizes > 8) & (sizes <= _LONGEST_BY_WORDS))
     for done in range(8, _LONGEST_BY_WORDS, 8):
         left = sizes[rows] - done
-        words[rows] = _scrambled(words[rows]) + (word_at[starts[rows] + done] & _MASKS[np.minimum(left, 8)])
+        words[rows] = _scrambled(words[rows]) + (
+            word_at[starts[rows] + done] & _MASKS.take(left, mode="clip")
+        )
         if not len(rows := rows[left > 8]):
             break
     if len(long := np.flatnonzero(sizes > _LONGEST_BY_WORDS)):

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload.checking.arrays import Numbers
+from dropload.checking.arrays import Mask, Numbers, among, in_one_piece, to_mask
 from dropload.checking.sums import rough_sum
 from dropload.feeds import Feed
 from dropload.feeds.base import NUMBERS, TIMES
@@ -34,7 +34,7 @@ class ColumnSums:
         groups = grouping_columns(feed)
         ungrouped = np.zeros((len(groups), numbers.num_columns))
         for at, lacking in enumerate(lacks_a_value(rows[name]) for name in groups):
-            if pc.any(lacking).as_py():
+            if lacking.any():
                 ungrouped[at] = list(map(rough_sum, numbers.filter(lacking).columns))
         candidates = [
             [*reversed(pc.min_max(column).as_py().values()), column[0].as_py(), column[-1].as_py()]
@@ -57,7 +57,8 @@ def grouping_columns(feed: Feed) -> list[str]:
     return [c.name for c in feed.file_columns if c.type in ("string", "int64", *TIMES)][:_GROUPING_COLUMNS]
 
 
-def lacks_a_value(values: pa.ChunkedArray) -> pa.ChunkedArray:
+def lacks_a_value(values: pa.ChunkedArray) -> Mask:
     """Mark each NULL, and each text that stands for all groups at once."""
-    lacking = pc.is_null(values)
-    return pc.or_(lacking, pc.is_in(values, pa.array(NO_GROUP))) if values.type == pa.string() else lacking
+    whole = in_one_piece(values)
+    lacking = to_mask(whole.is_null()) if whole.null_count else np.zeros(len(whole), np.bool_)
+    return lacking | among(whole, NO_GROUP) if whole.type == pa.string() else lacking

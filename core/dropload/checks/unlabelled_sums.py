@@ -211,7 +211,7 @@ def _row(rows: pa.Table, index: int) -> Row:
 
 
 def _lacking(group: str, rows: pa.Table) -> Mask:
-    return to_mask(lacks_a_value(rows[group]).combine_chunks())
+    return lacks_a_value(rows[group])
 
 
 def _same_in(rows: pa.Table, row: Row, names: Sequence[str]) -> Mask:

@@ -82,18 +82,19 @@ def _regular_prefix(data: bytes, delimiter: int) -> int:
     """
     if b'"' not in data:
         return len(data)
-    buffer = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-    quotes: Numbers = np.flatnonzero(buffer[1:] == QUOTE)
+    buffer = np.frombuffer(data, np.uint8)
+    quotes: Numbers = np.flatnonzero(buffer == QUOTE)
     borders = np.zeros(256, np.bool_)
     borders[[delimiter, QUOTE, LF, CR]] = True
     fitting = np.empty(len(quotes), np.bool_)
-    fitting[0::2] = borders.take(buffer.take(quotes[0::2]))
-    fitting[1::2] = borders.take(buffer[2:].take(quotes[1::2]))
+    # A quote at either end of the data has itself for a neighbour, and so fits.
+    fitting[0::2] = borders.take(buffer.take(quotes[0::2] - 1, mode="clip"))
+    fitting[1::2] = borders.take(buffer.take(quotes[1::2] + 1, mode="clip"))
     if len(quotes) % 2:
         fitting[-1] = False
     if fitting.all():
         return len(data)
-    before = buffer[1 : quotes[fitting.argmin()] + 1]
+    before = buffer[: quotes[fitting.argmin()]]
     breaks = np.flatnonzero((before == LF) | (before == CR))
     outside = breaks[np.searchsorted(quotes, breaks) % 2 == 0]
     return int(outside[-1]) + 1 if len(outside) else 0

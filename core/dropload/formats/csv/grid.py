@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from dropload.checking.arrays import Mask, Numbers, Slices, may_hold, texts, to_mask
 from dropload.formats.csv.dialect import Dialect, unwrapped
 from dropload.formats.csv.framing import QUOTE, frame
+from dropload.formats.csv.quoted_fields import QuotedFields
 from dropload.formats.lines.table import Table
 from dropload.formats.text.lines import CR, LF, line_ends
 
@@ -30,14 +31,13 @@ class Grid(Table):
         self._buffer = np.frombuffer(framed.masked, np.uint8)
         self.has_quotes = b'"' in framed.masked
 
-        # A mark is a delimiter, a line end or a quote. A separator is one of the first two, outside quotes.
+        # A mark is a delimiter, a line end or a quote. Each field ends at a mark that is outside quotes.
         is_mark = line_ends(framed.masked) | (self._buffer == dialect.separator)
-        marks: Numbers = np.flatnonzero(is_mark | (self._buffer == QUOTE) if self.has_quotes else is_mark)
-        kinds, ends = self._buffer.take(marks), marks
+        ends: Numbers = np.flatnonzero(is_mark | (self._buffer == QUOTE) if self.has_quotes else is_mark)
+        kinds, quoted = self._buffer.take(ends), None
         if self.has_quotes:
-            is_quote = kinds == QUOTE
-            separators = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
-            kinds, ends = kinds.take(separators), marks.take(separators)
+            quoted = QuotedFields(ends, kinds)
+            kinds, ends = kinds[quoted.is_outside], ends[quoted.is_outside]
         last_fields = np.flatnonzero(kinds != dialect.separator)
         record_ends = ends.take(last_fields)
         starts = self._field_starts(ends, last_fields, record_ends)
@@ -51,11 +51,12 @@ class Grid(Table):
         self.sizes: Numbers = record_ends - self.offsets
         self.malformed: Mask = np.zeros(len(last_fields), np.bool_)
         self.malformed[np.searchsorted(self.offsets, framed.malformed)] = True
-        self.lines, self.spans_lines = self._numbered(first_line, record_ends)
+        may_span_lines = dialect.escapes_line_ends or bool(quoted and quoted.has_breaks)
+        self.lines, self.spans_lines = self._numbered(first_line, record_ends, may_span_lines)
         self._quoted = np.zeros(len(ends), np.bool_)
         self._doubled: Mask | None = None
-        if self.has_quotes:
-            self._unquote(marks, separators)
+        if quoted:
+            self._unquote(quoted)
         self._fields = Slices(data, self._starts, self._ends)
 
     def _field_starts(self, ends: Numbers, last_fields: Numbers, record_ends: Numbers) -> Numbers:
@@ -71,31 +72,23 @@ class Grid(Table):
             starts[last_fields + 1] += (self._buffer.take(record_ends) == CR) & (following == LF)
         return starts
 
-    def _numbered(self, first_line: int, record_ends: Numbers) -> tuple[Numbers, Mask]:
+    def _numbered(self, first_line: int, record_ends: Numbers, may_span_lines: bool) -> tuple[Numbers, Mask]:
         """Return each record's first line number, and a mask of the records that span several lines."""
         count = len(record_ends)
-        if self.has_quotes or self.dialect.escapes_line_ends:
+        if may_span_lines:
             breaks = np.flatnonzero(line_ends(self.data))
             if len(breaks) > count:
                 above = np.searchsorted(breaks, self.offsets)
                 return first_line + above, breaks.take(above) < record_ends
         return np.arange(first_line, first_line + count), np.zeros(count, np.bool_)
 
-    def _unquote(self, marks: Numbers, separators: Numbers) -> None:
-        """Move each quoted field's bounds inside its quotes, and note which fields may hold doubled quotes.
-
-        Any marks between two separators are that field's quotes, and the marks that the quotes enclose.
-        """
-        inner = np.diff(separators, prepend=-1) - 1
-        self._quoted = inner > 0
-        quoted = np.flatnonzero(self._quoted)
-        closing = separators.take(quoted) - 1
-        opening = closing - inner.take(quoted) + 1
-        self._starts[quoted], self._ends[quoted] = marks.take(opening) + 1, marks.take(closing)
-        crowded = np.flatnonzero(closing - opening > 2)
-        if len(crowded) and self.dialect.quote.encode() * 2 in self.data:
-            self._doubled = np.zeros(len(inner), np.bool_)
-            self._doubled[quoted.take(crowded)] = True
+    def _unquote(self, quoted: QuotedFields) -> None:
+        """Move each quoted field's bounds inside its quotes, and note which fields hold doubled quotes."""
+        self._quoted[quoted.fields] = True
+        self._starts[quoted.fields], self._ends[quoted.fields] = quoted.opening + 1, quoted.closing
+        if len(quoted.with_doubled_quotes):
+            self._doubled = np.zeros(len(self._quoted), np.bool_)
+            self._doubled[quoted.with_doubled_quotes] = True
 
     def raw(self, rows: Numbers) -> pa.Array:
         starts = self.offsets.take(rows)
@@ -124,6 +117,12 @@ class Grid(Table):
         # For one record, Python is quicker than a call to Arrow.
         bounds = zip(self._starts[fields].tolist(), self._ends[fields].tolist(), strict=True)
         return [self.data[start:end].decode() for start, end in bounds]
+
+    def trimmed_row(self, index: int) -> list[str]:
+        return [cell.strip() for cell in self.row(index)]
+
+    def raw_row(self, index: int) -> str:
+        return self.data[self.offsets[index] : self.offsets[index] + self.sizes[index]].decode()
 
     def _values(self, fields: Numbers) -> pa.Array:
         values, quote = self._fields.take(fields), self.dialect.quote

@@ -72,6 +72,12 @@ class Table(ABC):
 
     # A format may do the rest more quickly.
 
+    def trimmed_row(self, index: int) -> list[str]:
+        return list(self.cells(np.array([index]))[0].as_py())
+
+    def raw_row(self, index: int) -> str:
+        return str(self.raw(np.array([index]))[0].as_py())
+
     def blank(self) -> Mask:
         return self.matching(r"^[\s\pZ]*$", np.arange(len(self)))
 
