@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, field_validator
@@ -23,6 +24,9 @@ def short_hash(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
+_id_of = lru_cache(10_000)(short_hash)  # A job asks for each of its ids many times.
+
+
 class _Arrived(Frozen):
     bucket: str
     name: str = Field(min_length=1)
@@ -33,7 +37,7 @@ class _Arrived(Frozen):
 
     @property
     def id(self) -> str:
-        return short_hash(self.bucket, self.name, self.generation)
+        return _id_of(self.bucket, self.name, self.generation)
 
     @property
     def arrival(self) -> tuple[datetime, int, str]:

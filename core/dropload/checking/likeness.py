@@ -48,10 +48,13 @@ def likeness(text: Mapping[str, pa.Array], count: int, feed: Feed) -> Likeness:
             continue
         cells = narrowed(trimmed(text[column.name]))
         present, readable = ~is_missing(cells, column), np.zeros(count, np.bool_)
+        # No number, date or time is without a digit, so most words needn't be parsed.
+        hopeful = present if column.type == "bool" else present & holding_a_match(cells, "[0-9]")
         for notation in ANY_NOTATION:
-            if (present & ~readable).any():
+            if (hopeful & ~readable).any():
                 readable |= ~parse(cells, column, feed, notation).faulty
         has_value |= present & readable
         has_fault |= present & ~readable
-        has_word |= present & ~readable & ~holding_a_match(cells, f"^{NO_VALUE}$")
+        if (present & ~readable).any():
+            has_word |= present & ~readable & ~holding_a_match(cells, f"^{NO_VALUE}$")
     return Likeness(has_value, has_fault, has_word)

@@ -18,6 +18,7 @@ QUOTED_CHARACTERS = 80
 REJECT_SCHEMA = arrow_schema(
     [field for field in staged_fields(REJECTS) if field.name not in lineage_of(REJECTS)]
 )
+_NO_REJECTS = REJECT_SCHEMA.empty_table()
 
 
 @dataclass
@@ -67,7 +68,8 @@ def rejects_table(
 
 def by_line(rejects: Iterable[pa.Table], feed: Feed) -> pa.Table:
     """Put rejects together in order of line, without their records if the feed has sensitive columns."""
-    table = pa.concat_tables([REJECT_SCHEMA.empty_table(), *rejects]).sort_by("line")
+    table = pa.concat_tables([_NO_REJECTS, *rejects])
+    table = table.sort_by("line") if len(table) > 1 else table
     if feed.sensitive_columns:
         return table.drop_columns("raw").append_column("raw", pa.repeat("", len(table)))
     return table

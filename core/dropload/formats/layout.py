@@ -73,6 +73,10 @@ class Layout(ABC, Generic[Seen]):
     @abstractmethod
     def read(self, chunk: Chunk, feed: Feed) -> Reading[Seen]: ...
 
+    def glance(self, chunk: Chunk, feed: Feed) -> Records:
+        """Return a chunk's records well enough to presume a notation. Some may turn out to be no rows."""
+        return self.read(chunk, feed).records
+
     def revised(self, seen: Sequence[Seen], chunks: Chunks, feed: Feed) -> "Layout[Seen]":
         """Return the layout that fits what all chunks have shown. The affected chunks are then read again."""
         return self

@@ -177,7 +177,7 @@ def _presumed_notations(cut: Cut, from_path: dict[str, str], year: int, feed: Fe
     """
     notations = declared(feed, year)
     if cut.head:
-        evidence = evidence_in(cut.layout.read(cut.head, feed).records, feed, notations)
+        evidence = evidence_in(cut.layout.glance(cut.head, feed), feed, notations)
         notations, _ = settle_notations(notations, evidence, feed, cut.layout.implies_point)
     if not from_path:
         return notations

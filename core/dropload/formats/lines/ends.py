@@ -65,8 +65,8 @@ def records_in(chunks: Chunks, split: Split, feed: Feed, step: int = 1) -> Itera
     for table in (split(chunks[index]) for index in range(len(chunks))[::step]):
         is_comment = table.starting_with(feed.comment) if feed.comment else False
         for row in np.flatnonzero(~(table.blank() | is_comment))[::step, None]:
-            raw, cells = table.raw(row)[0].as_py(), table.cells(row)[0].as_py()
-            yield Record(int(table.lines[row[0]]), raw, cells, bool(table.skipped(row, feed)[0]))
+            at, is_skipped = row[0], bool(table.skipped(row, feed)[0])
+            yield Record(int(table.lines[at]), table.raw_row(at), table.trimmed_row(at), is_skipped)
 
 
 def find_ends(chunks: Chunks, split: Split, feed: Feed, header_lines: int = 0) -> Ends:

@@ -73,18 +73,29 @@ class LinesLayout(Layout[Sifted]):
 
     def read(self, chunk: Chunk, feed: Feed) -> Reading[Sifted]:
         sieve, evidence = self._sifted(chunk, feed, self.rules)
+        records, column = self._remaining(sieve), sieve.table.column
+        if feed.extra_columns == "keep":
+            named = self.extra_columns([evidence]).items()
+            extra = [(name, trimmed(column(at, sieve.rows))) for at, name in named]
+            records.extra = as_objects(extra, len(sieve.rows))
+        return Reading(self._as_rows(records, sieve), evidence, sieve.left_out, records.count)
+
+    def glance(self, chunk: Chunk, feed: Feed) -> Records:
+        sieve, _ = self._sifted(chunk, feed, [r for r in self.rules if isinstance(r, NoRowsByTheFeed)])
+        return self._as_rows(self._remaining(sieve), sieve)
+
+    def _remaining(self, sieve: Sieve) -> Records:
         table, good = sieve.table, sieve.rows
         columns = {name: table.column(position, good) for name, position in self.columns.positions.items()}
         columns |= {name: pa.repeat(text, len(good)) for name, text in self._texts.items()}
-        records = Records(table.lines[good], columns, lambda rows: table.raw(good[rows]), sieve.rejects)
-        if feed.extra_columns == "keep":
-            extra = self.extra_columns([evidence]).items()
-            records.extra = as_objects([(n, trimmed(table.column(at, good))) for at, n in extra], len(good))
-        records_sent = records.count
-        if feed.unpivot:
-            cells = [(name, table.column(at, good)) for at, name in self.columns.unpivoted.items()]
-            records = unpivoted(records, cells, feed.unpivot)
-        return Reading(records, evidence, sieve.left_out, records_sent)
+        return Records(table.lines[good], columns, lambda rows: table.raw(good[rows]), sieve.rejects)
+
+    def _as_rows(self, records: Records, sieve: Sieve) -> Records:
+        """Give each cell a record of its own, if the feed has `unpivot`."""
+        if not sieve.feed.unpivot:
+            return records
+        cells = [(name, sieve.table.column(at, sieve.rows)) for at, name in self.columns.unpivoted.items()]
+        return unpivoted(records, cells, sieve.feed.unpivot)
 
     @property
     def _texts(self) -> Mapping[str, str]:

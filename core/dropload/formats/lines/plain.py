@@ -56,19 +56,17 @@ class BelowTheHeader(LineRule):
         if not first or header.line is None or not len(row := sieve.on([first.line])):
             return None
         key = f"skip_after_header: {sieve.feed.skip_after_header + 1}"
-        likeness = sieve.likeness(row)
-        is_wordy = bool(likeness.like_a_heading.any() and sieve.remaining[row].all())
         cells = first.cells[0].split("+") if len(first.cells) == 1 else first.cells
         lengths = [len(cell.strip()) for cell in cells[: header.named] if re.fullmatch(" *-+ *", cell)]
         if sieve.feed.comment == "" or len(lengths) < header.named:
+            if re.search("[0-9]{2}", first.raw) or first == self.ends.last or not sieve.remaining[row].all():
+                return None
             note = f"Line {first.line} has words where the rows have values. If it holds units, set {key}."
             note += f" If it is part of the header, set header_rows: {sieve.feed.header_rows + 1}."
-            has_figures = re.search("[0-9]{2}", first.raw)
-            return note if is_wordy and not has_figures and first != self.ends.last else None
+            return note if sieve.likeness(row).like_a_heading.any() else None
         # A dash may also stand for no value, so single ones are a row, unless a trailer counts the rows.
-        is_sure = likeness.has_fault.any() or lengths == [
-            len(name.strip()) for name in header.cells[: header.named]
-        ]
+        names = header.cells[: header.named]
+        is_sure = sieve.likeness(row).has_fault.any() or lengths == [len(name.strip()) for name in names]
         if (self.ends.trailer and self.ends.trailer.counts) or (max(lengths) > 1 and is_sure):
             sieve.leave_out(row, "it underlines the header")
         elif max(lengths) > 1:

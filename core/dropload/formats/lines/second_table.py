@@ -28,6 +28,9 @@ class SecondTable(LineRule):
         if all(column.type == "string" for column in sieve.feed.file_columns):
             return _Gaps()
         lines, blank, counted = sieve.table.lines, sieve.blank, sieve.remaining | sieve.is_rejected
+        # Without a blank row, only a heading at the chunk's start could begin a table.
+        if len(counted) and counted[0] and not blank.any() and 0 not in sieve.wordy[:1]:
+            return _Gaps(ends_blank=False)
         is_heading, is_title = np.zeros((2, len(blank)), np.bool_)
         if len(wordy := sieve.wordy[sieve.remaining[sieve.wordy] & (lines[sieve.wordy] > self.first_row)]):
             flat = Flat(sieve.table, wordy)
@@ -35,8 +38,6 @@ class SecondTable(LineRule):
             is_heading[wordy[no_digit]] = sieve.likeness(wordy[no_digit]).like_a_heading
             # The table's own title may stand between the blank row and its heading.
             is_title[wordy[no_digit & (flat.count(flat.filled) == 1)]] = True
-        elif counted.all() and len(counted):
-            return _Gaps(ends_blank=False)
         if not len(rows := np.flatnonzero((blank | counted) & (is_heading | ~is_title))):
             return _Gaps()
         after_blank = rows[1:][blank[rows[:-1]] & is_heading[rows[1:]]]

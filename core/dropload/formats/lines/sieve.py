@@ -53,7 +53,8 @@ class Sieve:
         """Return the indexes of the records that begin on any of these lines, which are in order."""
         own = self.table.lines
         here = within(lines, range(own[0], own[-1] + 1)) if len(own) else ()
-        return np.flatnonzero(np.isin(own, here) if here else ())
+        places = own.searchsorted(np.asarray(here, np.int64))
+        return np.asarray(places[own[places] == here])
 
     def take(self, chosen: Mask | Numbers) -> Numbers:
         """Remove the chosen records without noting why. Return the indexes of those newly removed."""

@@ -52,7 +52,9 @@ class Suspect:
 def suspects_in(sieve: Sieve, last_line: int) -> Iterator[tuple[int, Suspect]]:
     """Yield each suspect among a chunk's remaining records, with its index. A last row `All` is one."""
     table = sieve.table
-    rows = np.union1d(table.holding(_WORDS), sieve.on([last_line]))
+    rows = table.holding(_WORDS)
+    if len(last := sieve.on([last_line])) and table.trimmed_row(last[0])[0] == "All":
+        rows = np.union1d(rows, last)
     if not len(rows := rows[sieve.remaining[rows]]):
         return
     flat = Flat(table, rows)
