@@ -1,11 +1,12 @@
 """The pipeline's Beam graph. Its elements are chunks and staged files, never single rows."""
 
+import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import apache_beam as beam
 from apache_beam.metrics import Metrics
@@ -26,6 +27,8 @@ from dropload.steps.stage import StagedChunk, stage_chunk
 from dropload.steps.staged_load import StagedLoad
 from dropload.steps.summaries import Shard, StagedSummary, SummaryTarget, shards_of, stage_summary
 from dropload_pipeline.combine import MergeShards
+
+T = TypeVar("T")
 
 
 class LoadDeliveries(beam.PTransform):  # type: ignore[misc]
@@ -82,20 +85,42 @@ def _only(kind: type) -> beam.PTransform:
     return beam.Filter(lambda element: isinstance(element, kind)).with_output_types(kind)
 
 
-@dataclass(frozen=True)
-class _Work:
-    load: SummaryTarget
-    member: MemberPlan
-    chunk: ChunkAddress
+class _Parcel(Generic[T]):
+    """An element whose content is pickled once. Beam itself would do that at each step, to measure it."""
+
+    def __init__(self, content: T) -> None:
+        self._pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
+
+    def opened(self) -> T:
+        return cast(T, pickle.loads(self._pickled))
 
 
-@dataclass(frozen=True)
-class _Result:
+class _Work(_Parcel[tuple[SummaryTarget, MemberPlan, ChunkAddress]]):
+    """A chunk that is still to be checked."""
+
+
+class _Result(_Parcel[Plan | StagedChunk | StagedSummary]):
     """A plan, staged chunk or staged summary, with the feed and the staging folder of its load."""
 
-    feed: str
-    folder: str
-    content: Plan | StagedChunk | StagedSummary
+    def __init__(self, feed: str, folder: str, content: Plan | StagedChunk | StagedSummary) -> None:
+        super().__init__(content)
+        self.feed, self.folder = feed, folder
+
+
+def _assembled(results: Iterable[_Result]) -> list[StagedLoad]:
+    """Put each load together from its plan, chunks and summaries."""
+    plans: list[Plan] = []
+    chunks = defaultdict[str, list[StagedChunk]](list)
+    summaries = defaultdict[str, list[StagedSummary]](list)
+    for result in results:
+        match result.opened():
+            case Plan() as plan:
+                plans.append(plan)
+            case StagedChunk() as chunk:
+                chunks[result.folder].append(chunk)
+            case StagedSummary() as summary:
+                summaries[result.folder].append(summary)
+    return [StagedLoad.gathered(plan, chunks[plan.folder], summaries[plan.folder]) for plan in plans]
 
 
 def _by_shard(shard: Shard) -> tuple[str, Shard]:
@@ -119,16 +144,16 @@ class _Steps:
         keys = Keys(self.place.secrets, self.transforms)
         plan, work = plan_load(load, feed, self.place.store, self.chunk_bytes, keys=keys)
         yield _Result(load.feed, plan.folder, plan)
-        summarised = SummaryTarget.of(plan)
+        target = SummaryTarget.of(plan)
         for member, chunk in work:
-            yield _Work(summarised, member, chunk)
+            yield _Work((target, member, chunk))
 
     def stage(self, work: _Work) -> Iterator[_Result | Shard]:
-        load = work.load
-        chunk, partials = stage_chunk(work.member, work.chunk, self.place.store, self.transforms)
-        yield _Result(load.feed.name, load.folder, chunk)
-        for summary, table in zip(load.feed.summaries, partials, strict=False):
-            yield from shards_of(load, summary, table, self.place.store)
+        target, member, address = work.opened()
+        chunk, partials = stage_chunk(member, address, self.place.store, self.transforms)
+        yield _Result(target.feed.name, target.folder, chunk)
+        for summary, table in zip(target.feed.summaries, partials, strict=False):
+            yield from shards_of(target, summary, table, self.place.store)
 
     def summarise(self, keyed: tuple[str, Shard]) -> _Result:
         shard = keyed[1]
@@ -144,22 +169,7 @@ class _Steps:
         return {linked for name, others in links.items() if others for linked in (name, *others)}
 
     def settle(self, gathered: tuple[str, Iterable[_Result]]) -> list[SettledLoad]:
-        """Assemble each load from its plan, chunks and summaries, and settle how to read it."""
-        plans: list[Plan] = []
-        chunks, summaries = (
-            defaultdict[str, list[StagedChunk]](list),
-            defaultdict[str, list[StagedSummary]](list),
-        )
-        for result in gathered[1]:
-            match result.content:
-                case Plan() as plan:
-                    plans.append(plan)
-                case StagedChunk() as chunk:
-                    chunks[result.folder].append(chunk)
-                case StagedSummary() as summary:
-                    summaries[result.folder].append(summary)
-        staged = (StagedLoad.gathered(plan, chunks[plan.folder], summaries[plan.folder]) for plan in plans)
-        return [settle(load, self.place.store, self.transforms) for load in staged]
+        return [settle(load, self.place.store, self.transforms) for load in _assembled(gathered[1])]
 
     def check(self, loads: list[SettledLoad]) -> list[CheckedLoad]:
         return [check_load(load, self.place.store, self.job) for load in loads]

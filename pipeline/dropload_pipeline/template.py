@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from dropload import limits
 from dropload import settings as configuration
 from dropload.control.batch import PARAMETERS, Batch
 from dropload.errors import PermanentError, TransientError, UsageError
-from dropload.loads import Interruption
+from dropload.loads import Interruption, Outcome
 from dropload.logs import log_as_json
 from dropload.places import open_store, read_cloud_object
 from dropload.seams import DEADLINE
@@ -26,6 +26,8 @@ from dropload.settings import Cloud, Endpoints, Settings
 from dropload.startup import tune_memory
 from dropload_pipeline.beam_patches import shorten_sampling_period
 from dropload_pipeline.graph import LoadDeliveries
+
+_SMALL_FILE_BYTES = 100_000
 
 
 def parameter_parser() -> ArgumentParser:
@@ -75,7 +77,9 @@ def run_job(
     In a Flex Template launcher, this only hands the graph to Dataflow, and doesn't wait for the job.
     """
     shorten_sampling_period()
-    options = _options(beam_arguments, settings)
+    options = _options(
+        [f"--direct_num_workers={_threads_for(batch, chunk_bytes)}", *beam_arguments], settings
+    )
     pipeline = beam.Pipeline(options=options)
     given = options.get_all_options()  # Only now has the runner been imported, with its own options.
     _ = (
@@ -85,9 +89,9 @@ def run_job(
         >> LoadDeliveries(
             batch.feeds, settings, transforms=transforms, chunk_bytes=chunk_bytes, job=given["job_name"]
         )
-        | "Keep interruptions" >> beam.Filter(lambda result: isinstance(result, Interruption))
-        | "Wait for every commit" >> beam.combiners.ToList().without_defaults()
-        | "Fail if interrupted" >> beam.Map(_fail_if_any)
+        | "Keep interruptions" >> beam.FlatMap(_interruptions)
+        | "Wait for every commit" >> beam.GroupByKey()
+        | "Fail if interrupted" >> beam.MapTuple(_fail)
     )
     result = pipeline.run()
     if not given["template_location"] and not given["dry_run"]:
@@ -114,19 +118,28 @@ def _known_options() -> set[str]:
     return set(PipelineOptions([]).get_all_options())
 
 
-def _fail_if_any(interruptions: list[Interruption]) -> None:
-    if interruptions:
-        raise TransientError(
-            f"{len(interruptions)} loads were interrupted. The first: {interruptions[0].cause}"
-        )
+def _interruptions(result: Outcome | Interruption) -> Iterator[tuple[str, str]]:
+    if isinstance(result, Interruption):
+        yield "interrupted", result.cause
+
+
+def _fail(_key: str, causes: Iterable[str]) -> None:
+    first, *others = causes
+    raise TransientError(f"{len(others) + 1} loads were interrupted. The first: {first}")
+
+
+def _threads_for(batch: Batch, chunk_bytes: int) -> int:
+    """Choose the number of local workers. On small files, threads only wait for each other's Python."""
+    size = sum(load.delivery.size for load in batch.loads)
+    files = sum(len(load.delivery.parts) or 1 for load in batch.loads)
+    return 1 if size < files * min(_SMALL_FILE_BYTES, chunk_bytes) else min(os.cpu_count() or 1, 4)
 
 
 def _options(arguments: Sequence[str], settings: Settings | None = None) -> PipelineOptions:
     """Build Beam's options from dropload's defaults and `arguments`, which override the defaults."""
     # DirectRunner would download Prism, and FnApiRunner's other modes listen on every interface.
-    # FnApiRunner's in-memory workers are threads. It warns that they won't run in parallel, but with Arrow
-    # and NumPy they do, so the warning is silenced.
-    defaults = ["--runner=FnApiRunner", f"--direct_num_workers={min(os.cpu_count() or 1, 4)}"]
+    # It warns that its threads won't run in parallel, but with Arrow and NumPy they do.
+    defaults = ["--runner=FnApiRunner"]
     logging.getLogger("apache_beam.runners.portability.fn_api_runner.fn_runner").setLevel(logging.ERROR)
     if isinstance(settings, Cloud):
         defaults += [f"--sdk_container_image={settings.image}", "--sdk_location=container"]

@@ -1,14 +1,16 @@
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dropload.changing.preview import Preview, preview
 from dropload.errors import FeedError
 from dropload.places import Place
 from dropload.wording import count
 from dropload_cli import terminal
 from dropload_cli.options import FeedName
 from dropload_cli.terminal import say
+
+if TYPE_CHECKING:
+    from dropload.changing.preview import Preview
 
 
 def plan(
@@ -17,6 +19,8 @@ def plan(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if anything would differ.")] = False,
 ) -> None:
     """Say what today's feeds would do to their tables and rows. It changes nothing."""
+    from dropload.changing.preview import preview  # It needs Arrow, which most commands do without.
+
     catalog = place.catalog()
     previews = [preview(place, one) for one in ([catalog.pick(feed)] if feed else catalog.feeds.values())]
     for found in previews:
@@ -27,7 +31,7 @@ def plan(
         raise typer.Exit(1)
 
 
-def _show(found: Preview, place: Place) -> None:
+def _show(found: "Preview", place: Place) -> None:
     read = f" Read {count(found.files_read, 'file')} again." if found.files_read else ""
     say(f"{found.feed}: {'differs' if found.has_differences else 'no difference'}.{read}")
     for line in (*found.table_changes, *found.row_changes):
