@@ -5,6 +5,7 @@ else settles the order.
 """
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +34,8 @@ LATE_TEXT = "with the year last and the day after the 12th"
 EARLY_TEXT = "with the year last and the day up to the 12th"
 
 _ODDS = 20  # One order must outnumber the other by this factor for the minority to be mere bad rows.
-_SWAPS_THAT_ARE_NO_SLIP = 3
+_MORE_THAN_A_SLIP = 3  # Fewer values than this may all be mistyped.
+_CLOSER = 4  # Dates that span this many times fewer days in one order speak for that order.
 
 
 def date_clues(parts: TimeParts, column: Column) -> Clues:
@@ -53,7 +55,9 @@ def date_clues(parts: TimeParts, column: Column) -> Clues:
         kinds[MONTH_FIRST] = _only_a_day(second) & _may_be_a_month(first)
         kinds[TWO_WAY] = _may_be_a_month(first) & _may_be_a_month(second) & (first != second)
         kinds[SHORT] = short = (parts.length("first") == 2) & short_year
-        numbers = {"first": (first, short), "last": (parts.number("year", 1970), short)}
+        year = parts.number("year", 1970)
+        numbers = {"first": (first, short), "last": (year, short)}
+        numbers[TWO_WAY] = year * 10_000 + first * 100 + second, kinds[TWO_WAY]
     if (year_first := parts.length("month") > 0).any():
         month, day = parts.number("month", 1), parts.number("day", 1)
         kinds[DAY_LAST] = year_first & (day > 12)
@@ -94,7 +98,26 @@ def _may_be_a_month(numbers: Numbers) -> Mask:
 def proved_order(seen: Evidence) -> bool | None:
     """Return True if the column's own values prove day first, False if month first, and otherwise None."""
     days, months = seen.count(DAY_FIRST), seen.count(MONTH_FIRST)
-    return days > months if max(days, months) >= max(_ODDS * min(days, months), 1) else None
+    is_clear = max(days, months) >= max(_ODDS * min(days, months), 1)
+    return days > months if is_clear and not _may_be_a_slip(seen) else None
+
+
+def _may_be_a_slip(seen: Evidence) -> bool:
+    """Say whether only a date or two show the order, and the rest lie much closer together in the other.
+
+    So it is with one 04/13/2024 among 01/04/2024, 02/04/2024 and 03/04/2024.
+    """
+    days, months, others = seen.count(DAY_FIRST), seen.count(MONTH_FIRST), seen.numbers.get(TWO_WAY, ())
+    if bool(days) == bool(months) or days + months >= _MORE_THAN_A_SLIP or len(others) < _MORE_THAN_A_SLIP:
+        return False
+    return _days_spanned(others, day_first=not days) * _CLOSER <= _days_spanned(others, day_first=bool(days))
+
+
+def _days_spanned(dates: Iterable[int], day_first: bool) -> int:
+    """Return about how many days lie between the first and last of some dates. 20240304 is 03/04/2024."""
+    weights = (1, 30) if day_first else (30, 1)
+    days = [date // 10_000 * 360 + date // 100 % 100 * weights[0] + date % 100 * weights[1] for date in dates]
+    return max(days) - min(days)
 
 
 def settled_order(column: Column, seen: Evidence, shared: bool | None) -> bool | None:
@@ -110,6 +133,8 @@ def settled_order(column: Column, seen: Evidence, shared: bool | None) -> bool |
         _refuse_year_before_day(column, seen)
     if day_first is not None:
         return day_first
+    if _may_be_a_slip(seen):
+        return _order_despite_a_slip(column, seen, shared)
     if seen.count(DAY_FIRST):
         one, other = seen.first(DAY_FIRST).example, seen.first(MONTH_FIRST).example
         raise Refusal(
@@ -130,6 +155,19 @@ def settled_order(column: Column, seen: Evidence, shared: bool | None) -> bool |
             doubt.line,
         )
     return shared
+
+
+def _order_despite_a_slip(column: Column, seen: Evidence, shared: bool | None) -> bool:
+    if shared is not None:
+        return shared
+    odd, usual = seen.first(DAY_FIRST, MONTH_FIRST), seen.first(TWO_WAY).example
+    raise Refusal(
+        Reason.NOTATION,
+        f"Column {column.name}: {odd.example!r} may be mistyped, since the other dates, such as {usual!r}, "
+        f"lie much closer together with day and month the other way round. Add format: "
+        f'"{as_format(usual, True)}" or format: "{as_format(usual, False)}" to the column.',
+        odd.line,
+    )
 
 
 def _refuse_swapped_cells(column: Column, seen: Evidence) -> None:
@@ -157,7 +195,7 @@ def _refuse_day_before_month(column: Column, seen: Evidence) -> None:
 
     Its other dates, such as 2020-03-01, would otherwise be misread as ISO dates.
     """
-    if len(seen.numbers.get(MONTH_LAST, ())) >= _SWAPS_THAT_ARE_NO_SLIP and not seen.count(DAY_LAST):
+    if len(seen.numbers.get(MONTH_LAST, ())) >= _MORE_THAN_A_SLIP and not seen.count(DAY_LAST):
         example = seen.first(MONTH_LAST).example
         raise Refusal(
             Reason.NOTATION,

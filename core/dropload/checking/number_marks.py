@@ -93,7 +93,9 @@ def settled_mark(column: Column, seen: Evidence, shared: str | None, implies_poi
         raise Refusal(Reason.NOTATION, f"{message} {_ADVICE}", max(one.line, other.line))
     if not _has_two_way(seen):
         return "."
-    suggested = shared or ("." if implies_point else None)
+    # An amount such as Rp 10.000 is written for people, so the format says nothing about its point.
+    is_money = seen.count(TWO_WAY["."]) and (column.currency or usual_currency(seen))
+    suggested = shared or ("." if implies_point and not is_money else None)
     is_whole = column.type == "int64" and not column.round
     mark = _mark_of_whole_numbers(seen, shared, suggested) if is_whole else None
     mark = mark or _mark_from_outside(seen, shared, suggested)

@@ -61,6 +61,9 @@ def test_number_is_exact_or_rejected(type):
         (["1,250"], "int64", ",", [1250]),
         (["1,000", "25"], "int64", ",", [1000, 25]),
         (["1.250"], "int64", ";", [1250]),
+        (["€1.250"], "int64", ",", [1250]),
+        (["$1,000", "$25"], "int64", ",", [1000, 25]),
+        (["$3.459", "$3.45"], "float64", ",", [3.459, 3.45]),
         (["1,5", "2,5", "3.5"], "numeric", ";", [1.5, 2.5, "notation"]),
     ],
 )
@@ -79,6 +82,7 @@ def test_other_columns_settle_what_a_column_cannot():
     [
         (["1.250"], ";", [1.25], [1250]),
         (["1,250"], ",", [1250], [1.25]),
+        (["€1.250"], ",", [1.25], [1250]),
         (["1.250"] * 3 + ["2,5"], ",", [1.25] * 3 + ["notation"], [1250] * 3 + [2.5]),
         (["1.5", "2,5"], ";", [1.5, "notation"], ["notation", 2.5]),
     ],
@@ -89,6 +93,12 @@ def test_unsettled_mark_is_refused_with_advice_that_works(texts, delimiter, with
     assert 'decimal: "." or decimal: ","' in result.message
     assert read_values(texts, "numeric", delimiter, decimal=".") == with_point
     assert read_values(texts, "numeric", delimiter, decimal=",") == with_comma
+
+
+def test_comma_between_fields_does_not_settle_the_point_in_a_columns_own_currency():
+    column = {"type": "numeric", "currency": "Rp"}
+    assert read_values(["Rp 10.000", "Rp 25.500"], column, ",").refusal == "notation"
+    assert read_values(["Rp 10.000", "Rp 1.025.500"], column, ",") == [10_000, 1_025_500]
 
 
 def test_thousands_setting_allows_that_mark_alone():

@@ -62,6 +62,7 @@ def test_one_clear_date_settles_day_and_month():
         ["Sat, 03-04-2021 at 12:00:00.5 p.m. +02:00"],
         ["03/04/2021", "25/04/2021", "04/25/2021"],
         ["03.04.21 10:00", "25.04.21 10:00", "04.25.21 10:00"],
+        ["03/04/2021", "04/13/2021", "05/04/2021", "06/04/2021"],
         ["2021-03-04", "2021-13-04", "2021-14-04", "2021-15-04"],
         ["2021/03/04", "2021/13/04", "2021/14/04", "2021/15/04"],
     ],
@@ -72,6 +73,32 @@ def test_unsettled_order_is_refused_with_advice_that_works(texts):
     advised = re.findall('format: "([^"]+)"', result.message)
     days = [read_values(texts, {"type": "timestamp", "format": format})[0].date() for format in advised]
     assert days in ([APRIL_3], [APRIL_3, date(2021, 3, 4)])
+
+
+@pytest.mark.parametrize("chunk_bytes", [12, 1_000])
+def test_one_date_against_the_run_of_the_others_does_not_settle_the_order(chunk_bytes):
+    result = read(
+        "d\n01/04/2021\n02/04/2021\n04/13/2021\n03/04/2021\n", {"d": "date"}, chunk_bytes=chunk_bytes
+    )
+    assert (result.refusal, "'04/13/2021' may be mistyped" in result.message) == ("notation", True)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["03/04/2021", "01/04/2021", "02/04/2021", "13/04/2021"],
+        ["03/04/2021", "01/11/2021", "07/02/2021", "13/04/2021"],
+        ["03/04/2021", "03/05/2021", "03/06/2021", "13/04/2021", "13/05/2021", "13/06/2021"],
+    ],
+)
+def test_dates_that_fit_the_others_settle_the_order(texts):
+    assert read_values(texts, "date")[0] == APRIL_3
+
+
+def test_other_column_settles_the_order_and_the_mistyped_date_is_rejected():
+    sent = ["01/04/2021", "02/04/2021", "03/04/2021", "04/13/2021"]
+    result = read("d,e\n" + "".join(f"{day},25/04/2021\n" for day in sent), {"d": "date", "e": "date"})
+    assert (result.column()[-1], result.faults) == (APRIL_3, [(5, "notation")])
 
 
 def test_later_date_in_the_other_order_is_rejected():
