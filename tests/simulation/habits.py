@@ -20,7 +20,7 @@ import duckdb
 from dropload import limits
 from dropload.ledger.upgrade import upgrade
 from dropload.loads import Load
-from dropload.local.duckdb import DuckDbSession
+from dropload.local.duckdb_session import DuckDbSession
 from tests.harness import Bucket
 from tests.simulation.counts import check_counts
 from tests.simulation.habits_model import KEYED, SHRINK_ROWS, SIDE_BY_SIDE, File, Model

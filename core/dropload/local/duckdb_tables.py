@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from dropload.tables import Table, kept_until
 
 if TYPE_CHECKING:
-    from dropload.local.duckdb import DuckDbSession
+    from dropload.local.duckdb_session import DuckDbSession
 
 _NAMES = "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()"
 

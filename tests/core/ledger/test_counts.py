@@ -8,7 +8,7 @@ import pytest
 from dropload.commit import journal
 from dropload.commit.modes import MODES
 from dropload.ledger import recount
-from dropload.local.duckdb import DuckDbSession
+from dropload.local.duckdb_session import DuckDbSession
 from tests.core.commit.helpers import PAIRS, replay, request, send, send_approved, undo
 from tests.simulation.counts import check_counts
 from tests.support import ROOT, columns
