@@ -4,10 +4,8 @@ import logging
 from functools import cached_property
 from typing import Any
 
-from google.cloud.storage import Client
-
 from dropload.errors import TransientError
-from dropload.gcp.clients import CLIENT_ERRORS, client_arguments
+from dropload.gcp.storage import storage_client, storage_errors
 from dropload.logs import log
 from dropload.settings import Cloud
 
@@ -20,7 +18,7 @@ class ReceiptBucket:
 
     @cached_property
     def _bucket(self) -> Any:
-        client = Client(self._settings.project, **client_arguments(self._settings.storage_endpoint))
+        client = storage_client(self._settings.project, self._settings.storage_endpoint)
         return client.bucket(self._settings.receipts_bucket)
 
     def put(self, name: str, text: str, content_type: str) -> None:
@@ -29,7 +27,5 @@ class ReceiptBucket:
         if len(name.encode()) > _NAME_BYTES:
             log("receipt_skipped", logging.WARNING, source_file=name)
             return
-        try:
+        with storage_errors():
             self._bucket.blob(name).upload_from_string(text, content_type, checksum="crc32c")
-        except CLIENT_ERRORS as error:
-            raise TransientError(f"Cloud Storage: {error}") from error

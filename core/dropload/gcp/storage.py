@@ -25,13 +25,18 @@ _DELETES_PER_BATCH = 100
 
 
 @contextmanager
-def _translated(name: str | None = None) -> Iterator[None]:
+def storage_errors(name: str | None = None) -> Iterator[None]:
+    """Turn the client's errors into ours. If a landing object's `name` is given, its absence is final."""
     try:
         yield
     except (*CLIENT_ERRORS, DataCorruption) as error:
         if name is not None and isinstance(error, NotFound):
             raise gone(name) from error
         raise TransientError(f"Cloud Storage: {error}") from error
+
+
+def storage_client(project: str | None, endpoint: str | None) -> Any:
+    return Client(project, **client_arguments(endpoint))
 
 
 class CloudStore:
@@ -41,7 +46,7 @@ class CloudStore:
 
     @cached_property
     def _client(self) -> Any:
-        return Client(self._settings.project, **client_arguments(self._settings.storage_endpoint))
+        return storage_client(self._settings.project, self._settings.storage_endpoint)
 
     def _landing(self, name: str, generation: int | None = None) -> Any:
         return self._client.bucket(self.bucket).blob(name, generation=generation)
@@ -62,63 +67,63 @@ class CloudStore:
         return stored  # The bucket keeps old generations, so there is nothing to do.
 
     def describe(self, name: str, generation: int | None = None) -> StoredObject:
-        with _translated(name):
+        with storage_errors(name):
             blob = self._landing(name, generation)
             blob.reload()
         return self._object(blob)
 
     def exists(self, stored: StoredObject) -> bool:
-        with _translated():
+        with storage_errors():
             return bool(self._landing(stored.name, stored.generation).exists())
 
     def deliver(self, file: Path, name: str) -> StoredObject:
-        with _translated():
+        with storage_errors():
             blob = self._landing(name)
             blob.upload_from_filename(str(file), checksum="crc32c")
         return self._object(blob)
 
     def objects(self, prefix: str = "", start: str = "", *, old: bool = False) -> Iterator[StoredObject]:
-        with _translated():
+        with storage_errors():
             blobs = self._client.list_blobs(
                 self.bucket, prefix=prefix or None, start_offset=start or None, versions=old or None
             )
             yield from (self._object(blob) for blob in blobs if blob.name >= start)
 
     def open(self, stored: StoredObject) -> RawIOBase:
-        with _translated(stored.name):
+        with storage_errors(stored.name):
             blob = self._landing(stored.name, stored.generation)
             blob.reload()
         return _CheckedStream(self, self._object(blob), base64.b64decode(blob.crc32c))
 
     def read_range(self, stored: StoredObject, start: int, length: int) -> bytes:
         # Without raw_download, an object with Content-Encoding: gzip ignores the range.
-        with _translated(stored.name):
+        with storage_errors(stored.name):
             blob = self._landing(stored.name, stored.generation)
             return bytes(
                 blob.download_as_bytes(start=start, end=start + length - 1, raw_download=True, checksum=None)
             )
 
     def create(self, key: str, data: bytes) -> bool:
-        with _translated(), suppress(PreconditionFailed):
+        with storage_errors(), suppress(PreconditionFailed):
             self._work(key).upload_from_string(data, if_generation_match=0, checksum="crc32c")
             return True
         return False
 
     def put(self, key: str, data: bytes) -> None:
-        with _translated():
+        with storage_errors():
             self._work(key).upload_from_string(data, checksum="crc32c")
 
     def get(self, key: str) -> bytes | None:
-        with _translated(), suppress(NotFound):
+        with storage_errors(), suppress(NotFound):
             return bytes(self._work(key).download_as_bytes(checksum="crc32c"))
         return None
 
     def keys(self, folder: str) -> Iterator[str]:
-        with _translated():
+        with storage_errors():
             yield from (b.name for b in self._client.list_blobs(self._settings.work_bucket, prefix=folder))
 
     def delete(self, key: str) -> None:
-        with _translated(), suppress(NotFound):
+        with storage_errors(), suppress(NotFound):
             self._work(key).delete()
 
     def clear(self, *folders: str) -> None:
@@ -128,7 +133,7 @@ class CloudStore:
             ]
         for start in range(0, len(keys), _DELETES_PER_BATCH):
             # Ignore errors: another process may have deleted a file, and whatever is left expires.
-            with _translated(), self._client.batch(raise_exception=False):
+            with storage_errors(), self._client.batch(raise_exception=False):
                 for key in keys[start : start + _DELETES_PER_BATCH]:
                     self._work(key).delete()
 
@@ -142,10 +147,8 @@ class CloudStore:
 def read_object(address: str, project: str | None, endpoint: str | None) -> bytes:
     """Read one gs:// object, before any settings are known."""
     bucket, _, name = address.removeprefix("gs://").partition("/")
-    with _translated():
-        return bytes(
-            Client(project, **client_arguments(endpoint)).bucket(bucket).blob(name).download_as_bytes()
-        )
+    with storage_errors():
+        return bytes(storage_client(project, endpoint).bucket(bucket).blob(name).download_as_bytes())
 
 
 class _CheckedStream(RawIOBase):
