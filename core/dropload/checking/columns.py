@@ -9,7 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload.checking.arrays import ARROW_TYPES, Mask, Numbers, map_distinct, nfc, offsets_of, to_mask
+from dropload.checking.arrays import (
+    ARROW_TYPES,
+    Mask,
+    Numbers,
+    bytes_of,
+    map_distinct,
+    nfc,
+    offsets_of,
+    to_mask,
+)
 from dropload.checking.date_order import with_date_cells
 from dropload.checking.evidence import Evidence
 from dropload.checking.numbers import parse_numbers
@@ -24,6 +33,7 @@ from dropload.feeds.base import NUMBERS, TIMES
 from dropload.feeds.column import whole_text
 from dropload.wording import listing
 
+_STARTS_OF_OTHER_SPACES = b"\xc2\xe1\xe2\xe3"  # In UTF-8, all white space beyond ASCII begins with one.
 _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "off", "0"], False
 )
@@ -56,12 +66,18 @@ def check_column(
 
 
 def trimmed(text: pa.Array) -> pa.Array:
-    data = text.buffers()[2]
-    # Most columns hold no white space at all. Read as signed, bytes beyond ASCII are negative, so the minimum
-    # also catches Unicode's spaces.
-    if not data or np.frombuffer(data, np.int8).min() > ord(" "):
-        return text
-    return pc.utf8_trim_whitespace(text)
+    return pc.utf8_trim_whitespace(text) if _may_need_trimming(text) else text
+
+
+def _may_need_trimming(text: pa.Array) -> bool:
+    """Look for white space by its bytes, which is several times as fast as trimming."""
+    # Read as signed, bytes beyond ASCII are negative. Most columns have neither those nor any white space.
+    if not (data := text.buffers()[2]) or np.frombuffer(data, np.int8).min() > ord(" "):
+        return False
+    own, buffer, offsets = bytes_of(text), np.frombuffer(data, np.uint8), offsets_of(text)
+    if any(byte in own for byte in _STARTS_OF_OTHER_SPACES):
+        return True
+    return any(buffer.take(edges, mode="clip").min() <= ord(" ") for edges in (offsets, offsets - 1))
 
 
 def is_missing(text: pa.Array, column: Column) -> Mask:

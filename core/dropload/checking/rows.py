@@ -29,9 +29,7 @@ class Checked:
     rows: pa.Table
     rejects: pa.Table  # By line.
     # These three are by column.
-    rejected_sums: dict[str, float] = field(
-        default_factory=dict
-    )  # A file's total includes its rejected rows.
+    rejected_sums: dict[str, float] = field(default_factory=dict)  # A file's total includes its rejects.
     evidence: dict[str, Evidence] = field(default_factory=dict)
     sums: dict[str, SumAsRead] = field(default_factory=dict)  # Those that the feed's trailer states.
 

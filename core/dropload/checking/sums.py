@@ -30,9 +30,8 @@ def exact_sum(values: pa.Array) -> Fraction:
 def rough_sum(values: pa.Array | pa.ChunkedArray) -> float:
     """Add up numbers quickly, and near enough to recognise a total."""
     wide = values.cast(pa.float64(), safe=False) if pa.types.is_integer(values.type) else values
-    return min(
-        max(float(pc.sum(wide, min_count=0).as_py()), -1e300), 1e300
-    )  # So that no later sum overflows.
+    total = float(pc.sum(wide, min_count=0).as_py())
+    return min(max(total, -1e300), 1e300)  # So that no later sum overflows.
 
 
 def fewer_terms(terms: list[float]) -> list[float]:

@@ -47,9 +47,8 @@ class Adder:
         """Prepare to compare the columns at these positions."""
         self._columns, self._positions = columns, positions
         self._running = self._nothing = Sums.nothing(_TOP_WITH_DOUBTFUL + 1, len(positions))
-        self._found: dict[
-            int, Comparison
-        ] = {}  # By line. A suspect with an id or a date of its own isn't here.
+        # By line. A suspect with an id or a date of its own isn't here.
+        self._found: dict[int, Comparison] = {}
         self.suspected = self.others = self._nothing[0]  # The sums of those rows, and of the rest.
         self.sums_with_ids: list[int] = []  # The lines that have a strong sum, but an id or a date too.
 

@@ -23,9 +23,8 @@ class SheetWriter:
         self._file = file.open("w", encoding="utf-8", newline="")
         self.rows = self._written = 0
         self._cells: list[Any] = []
-        self._spans: dict[
-            int, tuple[int, Any]
-        ] = {}  # By column: a merged cell's last row, and what it gives.
+        # By column: a merged cell's last row, and what it gives.
+        self._spans: dict[int, tuple[int, Any]] = {}
 
     def add(self, value: Any, across: int = 1, down: int = 1, column: int = 0) -> None:
         """Add a cell in the next free place, from `column` on, which counts from 0."""

@@ -98,9 +98,8 @@ class _Records(XmlHandler):
         self._path = (feed.records or "*.*").replace("[]", "").split(".")
         self._expected, self._keys = _Expected.of(feed), keys_of_holders(feed)
         self._depth = self._deepest = 0  # The second is how far along the path the document has gone.
-        self._ancestors: list[
-            tuple[Holder | None, _Element]
-        ] = []  # The open elements on the path, above the records.
+        # The open elements on the path, above the records.
+        self._ancestors: list[tuple[Holder | None, _Element]] = []
         self._open: list[_Element] = []  # A record, or a value of a holder, and the open elements within it.
         self._texts: list[str] = []
         self._size = self._size_of_holders = 0  # The first includes the second.

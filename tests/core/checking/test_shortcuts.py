@@ -1,0 +1,35 @@
+"""Each shortcut that looks at bytes gives the answer of the slower call that it spares."""
+
+import random
+import sys
+
+import pyarrow as pa
+import pytest
+
+from dropload.checking.arrays import among, may_hold
+from dropload.checking.columns import trimmed
+
+SPACES = [chr(code) for code in range(sys.maxunicode + 1) if chr(code).isspace()]
+
+
+@pytest.mark.parametrize("space", SPACES, ids=lambda space: hex(ord(space)))
+def test_any_white_space_is_trimmed_at_either_end_beside_accents(space):
+    for padded in f"{space}Zoë", f"Zoë{space}":
+        for texts in [padded, "José M"], ["", "José M", padded], ["x", padded, ""]:
+            assert trimmed(pa.array(["cut", *texts])[1:]).to_pylist() == [text.strip() for text in texts]
+
+
+def test_words_are_found_among_texts_of_any_length():
+    rng, words = random.Random(1), ["ALL", "(all)", "*"]
+    pool = [*words, "", None, "AL", "BALL", "ILL", "é*", "x" * 258 + "L"]
+    for _ in range(200):
+        texts = rng.choices(pool, k=rng.randrange(1, 6))
+        assert among(pa.array(["*", *texts])[1:], words).tolist() == [text in words for text in texts]
+
+
+@pytest.mark.parametrize("word", ["TOTAL", "Summe", "合計", "ИТОГО"])
+@pytest.mark.parametrize("before", [0, 2**18 - 2, 2**18 - 1])
+def test_word_is_noticed_wherever_it_stands_beside_accents(word, before):
+    words, filler = ["total", "sum", "合計", "итого"], b"x" * before
+    assert may_hold(filler + f"{word},Müller".encode(), words)
+    assert not may_hold(filler + "Tom,Müller".encode(), words)
