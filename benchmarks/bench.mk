@@ -17,9 +17,10 @@ bench-shapes: install ## Time awkward files beside a clean one
 bench-scale: install ## Time 50 million rows beside 5 million, and the planning pass
 	@$(BIN)/python -m benchmarks.scale
 
-bench-function: install ## Time the function's start and answers, and the quick commands
+bench-function: install ## Time the function's start and answers, the quick commands, and 1,000 small files
 	@$(BIN)/python -m benchmarks.latency
 	@$(BIN)/python -m benchmarks.many_feeds
+	@$(BIN)/python -m benchmarks.burst
 
 bench-memory: install ## Measure the memory for 5 million rejects, a long query, 5 million groups and an encrypted file
 	@$(BIN)/python -m benchmarks.memory

@@ -42,3 +42,12 @@ def written(name, header, lines, opener=open):
 def customer_file(count, names="different"):
     """Return the path of a CSV file of `count` customers, in which one row in a hundred is bad."""
     return written(f"people-{count}-{names}.csv", HEADER, map(as_line, customers(count, names=names)))
+
+
+def small_files(count):
+    """Return a folder of `count` files, each with 100 good rows of an id and a note, and then a bad row."""
+    (folder := WORK / f"small-{count}").mkdir(parents=True, exist_ok=True)
+    for number in range(count):
+        rows = [f"{number * 100 + row},note {row}" for row in range(100)]
+        written(f"{folder.name}/{number}.csv", "id,note\n", [*rows, "bad,note"])
+    return folder

@@ -2,17 +2,14 @@
 
 import json
 
+from benchmarks.files import small_files
 from benchmarks.measure import DROPLOAD, OUT, WORK, fresh_output, once, verdict
 
-FILES, ROWS = 1_000, 100
+FILES = 1_000
 COLUMNS = [{"name": "id", "type": "int64"}, {"name": "note", "type": "string"}]
 
-folder, feeds = WORK / "small", WORK / "rebuilt"
-for made in folder, feeds:
-    made.mkdir(parents=True, exist_ok=True)
-for number in range(FILES):
-    lines = (f"{number * ROWS + row},note {row}\n" for row in range(ROWS))
-    (folder / f"{number}.csv").write_text("id,note\n" + "".join(lines))
+folder, feeds = small_files(FILES), WORK / "rebuilt"
+feeds.mkdir(exist_ok=True)
 place = ["--feeds", feeds, "--home", OUT]
 for keys in {"write": "append"}, {"write": "upsert", "key": "id"}:
     (feeds / "small.yaml").write_text(json.dumps({"match": "**", "columns": COLUMNS, **keys}))
