@@ -1,4 +1,4 @@
-"""Times 1,000 small files in one `dropload run` beside one such file. Each has 100 good rows and a bad one."""
+"""Times 1,000 small files in one `dropload run` beside one such file. Each has a bad row."""
 
 import json
 from statistics import median

@@ -43,12 +43,9 @@ class DryRun:
             plan = member.plan
             for chunk in (chunk for chunk in member.chunks if chunk.rejected):
                 first = read_staged(chunk.files[REJECTS.name], self.store).select(["line", "column_name"])
-                records = plan.layout.read(
-                    chunk.address.fetch(plan.member.stored, self.store), plan.feed
-                ).records
-                records = with_path_values(
-                    records.only(np.isin(records.lines, first["line"].to_numpy())), plan
-                )
+                records = plan.read(chunk.address, self.store).records
+                is_rejected = np.isin(records.lines, first["line"].to_numpy())
+                records = with_path_values(records.only(is_rejected), plan)
                 faults = every_fault(records, plan.notations, plan.evaluator)
                 yield faults.join(first, first.column_names, join_type="left anti").sort_by("line")
 

@@ -21,7 +21,7 @@ from dropload.codes import Reason
 from dropload.errors import LoadError, Refusal
 from dropload.feeds import Feed
 from dropload.formats.columns.paths import path_values
-from dropload.formats.layout import Cut, Layout
+from dropload.formats.layout import Cut, Layout, Reading
 from dropload.formats.opening.members import Member, members_of
 from dropload.formats.opening.pgp import NO_KEYS, Keys
 from dropload.formats.opening.stream import Content
@@ -48,6 +48,9 @@ class MemberPlan:
     chunk_count: int
     evaluator: Evaluator
     name_in_messages: str | None  # None if the member is the whole delivery, whose name goes without saying.
+
+    def read(self, address: ChunkAddress, store: Store) -> Reading[Any]:
+        return self.layout.read(address.fetch(self.member.stored, store), self.feed)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from dropload.checking.arrays import Mask
 from dropload.seams import Store
 from dropload.steps.staged_files import read_staged, write_staged
 from dropload.steps.staged_load import StagedLoad
-from dropload.tables import REJECTS, lineage_of
+from dropload.tables import REJECTS
 
 _EXAMPLES = 10
 _OF_CHECKS = ("rule", "unique", "reference")
@@ -28,8 +28,7 @@ def first_rejects(
         if (keeping := _to_keep(read_staged(key, store, ["column_name", "reason"]), counts)).any():
             rejects = read_staged(key, store)
             lineage = staged.plan.load.id, rejects["source_file"][0].as_py()
-            first = rejects.filter(keeping).drop_columns(list(lineage_of(REJECTS)))
-            kept.append(write_staged(first, REJECTS, lineage, staged.plan.folder, store))
+            kept.append(write_staged(rejects.filter(keeping), REJECTS, lineage, staged.plan.folder, store))
     if staged.unlisted_rejects:  # The check that doomed the file listed only the first of its rows.
         of_checks = (kind for kind in counts if kind[1] in _OF_CHECKS)
         counts[max(of_checks, key=counts.__getitem__)] += staged.unlisted_rejects

@@ -26,7 +26,7 @@ from dropload.steps.plan import MemberPlan
 from dropload.steps.stage import StagedChunk, write_chunk
 from dropload.steps.staged_files import read_staged
 from dropload.steps.staged_load import StagedLoad
-from dropload.tables import REJECTS, feed_table, lineage_of
+from dropload.tables import REJECTS
 
 
 def own_rows(staged: StagedLoad, store: Store) -> OwnRows:
@@ -92,20 +92,12 @@ def _without(
     chunk: StagedChunk, plan: MemberPlan, check: RowCheck, found: Sequence[FailingRow], store: Store
 ) -> StagedChunk:
     def raw_at(lines: Numbers) -> pa.Array:
-        return plan.layout.read(chunk.address.fetch(plan.member.stored, store), plan.feed).records.raw_at(
-            lines
-        )
+        return plan.read(chunk.address, store).records.raw_at(lines)
 
     read = retried(read_staged)
-    rows = read(chunk.files[plan.feed.name], store).drop_columns(list(lineage_of(feed_table(plan.feed))))
+    rows = read(chunk.files[plan.feed.name], store)
     rejects = REJECT_SCHEMA.empty_table()
     if chunk.rejected:
         rejects = read(chunk.files[REJECTS.name], store, REJECT_SCHEMA.names).cast(REJECT_SCHEMA)
-    return write_chunk(
-        chunk,
-        with_rejected(
-            Checked(rows, rejects, rejected_sums=chunk.rejected_sums), check, _failing(rows, found), raw_at
-        ),
-        plan,
-        store,
-    )
+    before = Checked(rows, rejects, rejected_sums=chunk.rejected_sums)
+    return write_chunk(chunk, with_rejected(before, check, _failing(rows, found), raw_at), plan, store)

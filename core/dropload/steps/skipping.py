@@ -13,15 +13,36 @@ import pyarrow.compute as pc
 from dropload.checking.arrays import Mask, to_mask
 from dropload.checking.row_hashes import Smallest
 from dropload.checking.transform import LINE
+from dropload.codes import Status
 from dropload.feeds import Column
 from dropload.ledger.forgotten import Forgotten
+from dropload.loads import Interruption
 from dropload.seams import Store
 from dropload.steps.faults import retried
+from dropload.steps.judge import as_loaded, judge
 from dropload.steps.plan import MemberPlan
+from dropload.steps.run_checks import CheckedLoad
 from dropload.steps.stage import StagedChunk
 from dropload.steps.staged_files import read_staged, write_staged
 from dropload.steps.staged_load import StagedLoad
-from dropload.tables import ROW_HASH, feed_table, lineage_of
+from dropload.tables import ROW_HASH, feed_table
+
+
+def skipping_forgotten(checked: CheckedLoad, forgotten: Forgotten, store: Store) -> CheckedLoad:
+    """Return a load without the rows of forgotten people. What its checks have found so far stays."""
+    settled, findings = checked.settled, checked.findings
+    if isinstance(findings, Interruption) or findings.status != Status.LOADED:
+        return checked
+    if (staged := without_forgotten(settled.staged, forgotten, store)) is settled.staged:
+        return checked
+    for error in filter(None, (summary.error for summary in staged.summaries)):
+        return CheckedLoad(replace(settled, error=error), judge(replace(settled, error=error), [], store))
+    left = as_loaded(staged, settled.conclusions)
+    counts = {name: getattr(left, name) for name in ("rows_loaded", "rows_skipped", "rows_forgotten")}
+    addresses = {table: list(map(store.address, keys)) for table, keys in left.staged.items()}
+    return CheckedLoad(
+        replace(settled, staged=staged), replace(findings, sample=left.sample, staged=addresses, **counts)
+    )
 
 
 def without_forgotten(staged: StagedLoad, forgotten: Forgotten, store: Store) -> StagedLoad:
@@ -58,7 +79,7 @@ def _without(chunk: StagedChunk, plan: MemberPlan, forgotten: Forgotten, store: 
     going = _naming_forgotten(rows, [(name, feed.column(name)) for name in forgotten.columns], forgotten)
     if not going.any():
         return chunk
-    rows = rows.filter(~going).drop_columns(list(lineage_of(table)))
+    rows = rows.filter(~going)
     files = {name: key for name, key in chunk.files.items() if name != feed.name}
     if len(rows):
         files[feed.name] = retried(write_staged)(

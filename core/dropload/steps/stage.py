@@ -68,7 +68,7 @@ def stage_chunk(
     """
     feed, staged = plan.feed, StagedChunk(plan.number, address)
     try:
-        reading = plan.layout.read(address.fetch(plan.member.stored, store), feed)
+        reading = plan.read(address, store)
         records = with_path_values(reading.records, plan)
         checked = check_records(records, plan.notations, plan.evaluator)
         evidence = {name: seen for name, seen in checked.evidence.items() if name not in plan.from_path}

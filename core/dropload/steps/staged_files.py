@@ -16,13 +16,14 @@ from dropload.tables import CELL, ROW_HASH, Table, lineage_of, staged_fields
 def write_staged(rows: pa.Table, table: Table, lineage: tuple[str, str], folder: str, store: Store) -> str:
     """Write rows to the store as a Parquet file for `table`, and return the file's key.
 
-    `lineage` is the load's id and the file's name, which are added to each row.
+    `lineage` is the load's id and the file's name, which each row gets in place of any that it has.
     """
+    added = (*lineage_of(table), CELL.name)
+    rows = rows.select([name for name in rows.column_names if name not in added])
     first = pa.array(np.zeros(len(rows), np.int8))
     for name, value in zip(lineage_of(table), lineage, strict=True):
         rows = rows.append_column(name, pa.DictionaryArray.from_arrays(first, [value], safe=False))
     if CELL in table.only_staged:
-        rows = rows.select([name for name in rows.column_names if name != CELL.name])
         rows = rows.append_column(CELL.name, pa.array(indexes_in_line(rows["_source_line"].to_numpy())))
     rows = rows.select([field.name for field in staged_fields(table)])
     # Our own columns are never NULL, and saying so spares the writer and the reader a pass over each.
