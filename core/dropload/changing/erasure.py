@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from dropload.changing.lending import lent
-from dropload.checks.tables import comparable
 from dropload.codes import Kind, Status
 from dropload.commit import summaries
+from dropload.commit.writer import comparable
 from dropload.feeds import Column, Feed
 from dropload.formats.columns.headers import fold
 from dropload.ledger import forgotten, samples
+from dropload.ledger.lookups import last_seq
 from dropload.ledger.recording import STILL_CURRENT, Recording
-from dropload.ledger.renaming import last_seq
 from dropload.loads import Outcome
 from dropload.seams import Row, Session, Store
 from dropload.tables import EXTRA, Field, Table, feed_table
@@ -118,11 +118,10 @@ class Erasure:
 
     def _row_matches_sql(self, table: Table) -> str:
         """Return the condition that a row, called row__, has one of the values in a subject column."""
-        columns = [(one.name, one.type) for one in table.fields if one.name in self._lent]
-        stored = comparable(self._session, "row__", columns)
         conditions = (
-            f"{value} IN (SELECT value FROM {self._lent[name]} AS v)"
-            for value, (name, _) in zip(stored, columns, strict=True)
+            f"{comparable(self._session, 'row__', one)} IN (SELECT value FROM {self._lent[one.name]} AS v)"
+            for one in table.fields
+            if one.name in self._lent
         )
         return " OR ".join(conditions) or "FALSE"
 

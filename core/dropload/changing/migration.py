@@ -18,6 +18,7 @@ from dropload.control.rebuild_notes import RebuildNotes
 from dropload.errors import PermanentError, TransientError, UsageError
 from dropload.feeds import Feed
 from dropload.ledger import renaming, samples, spare
+from dropload.ledger.lookups import last_seq
 from dropload.ledger.recording import Script, still_current_after
 from dropload.places import Place
 from dropload.seams import Session
@@ -86,7 +87,7 @@ class Migration:
     def _copy(self) -> None:
         plan, name = self.plan, self.plan.feed_under_old_name.name
         with self._place.warehouse.session(write=True) as session:
-            as_it_is = still_current_after(name, renaming.last_seq(session, name))
+            as_it_is = still_current_after(name, last_seq(session, name))
             stored, history = StoredRows(session, plan), Script(values=as_it_is)
             # A file that has loaded since the plan was made may have brought a value that doesn't fit.
             if reasons := list(stored.reasons_not_to_copy()):
@@ -123,7 +124,7 @@ class Migration:
         if not all(place.announcer.catch_up(session, name) for name in names):
             raise TransientError("The feed's last events can't be announced.")
         # The new name's own failures will follow the old name's history, and any outcomes of a rebuild.
-        announced = sum(renaming.last_seq(session, name) for name in (names[:1] if reads_files else names))
+        announced = sum(last_seq(session, name) for name in (names[:1] if reads_files else names))
         place.announcer.pass_on(*names, announced)
 
     def _require_named_drops(self, drops: Collection[str]) -> None:

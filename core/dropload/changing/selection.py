@@ -7,6 +7,7 @@ from functools import cached_property
 
 from dropload.codes import Kind, Reason, Status
 from dropload.commit.modes import MODES
+from dropload.ledger.entries import has_loaded
 from dropload.ledger.ledger import Ledger
 from dropload.loads import Outcome
 
@@ -22,7 +23,7 @@ class Selection:
         counting = {
             delivery: word
             for delivery, word in self.ledger.last_word.items()
-            if _has_loaded(self.ledger.outcomes[delivery]) and not self._is_undone(word)
+            if has_loaded(self.ledger.outcomes[delivery]) and not self._is_undone(word)
         }
         outdated = self._outdated_by(list(counting))
         files = (file for file in counting.values() if file.delivery_id not in outdated)
@@ -122,9 +123,3 @@ def _was_forced(outcomes: Sequence[Outcome]) -> bool:
             return True
         was_turned_away |= outcome.status == Status.DUPLICATE or outcome.reason == Reason.PARTS
     return False
-
-
-def _has_loaded(outcomes: Sequence[Outcome]) -> bool:
-    """Say whether a file has loaded since it was last undone."""
-    changes = [o for o in outcomes if o.status in (Status.LOADED, Status.UNDONE) and o.kind != Kind.DISMISSAL]
-    return bool(changes) and changes[-1].status == Status.LOADED

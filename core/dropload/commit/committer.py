@@ -38,11 +38,11 @@ def commit(
     Yield each load's findings with the outcome that counts for it, whether new or earlier. The loads are all
     of one feed, which is None if it no longer exists. `catalog` has today's feeds.
     """
-    waiting = (
-        sorted(findings, key=lambda one: (rank(one.load.delivery, feed), one.load.after))
-        if feed
-        else list(findings)
-    )
+    if not findings:
+        return
+    waiting = list(findings)
+    if feed:
+        waiting.sort(key=lambda one: (rank(one.load.delivery, feed), one.load.after))
     # On a conflict, and whenever a transaction's outcome is unknown, it all starts over from the history.
     retrying = Retrying(
         retry=retry_if_exception_type(CommitConflict),
@@ -51,8 +51,6 @@ def commit(
         reraise=True,
     )
     at_once = limits.BATCH_LOADS
-    if not waiting:
-        return
     with warehouse.session(write=True) as session, ExitStack() as cleanup:
         transactions = Transactions(session, cleanup, feed, catalog, files)
         while batch := waiting[:at_once]:
@@ -68,8 +66,7 @@ def commit(
             for outcome in dict.fromkeys([*outcomes, *transactions.recorded]):
                 if not findings[0].load.rebuild:  # A log line may raise an alert, and these don't count yet.
                     _log(outcome)
-            for one, outcome in zip(batch, outcomes, strict=False):
-                yield one, outcome
+            yield from zip(batch, outcomes, strict=False)
             waiting = waiting[len(outcomes) :]
         announcer.catch_up(session, findings[0].load.feed)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from dropload.commit.findings import Findings
+from dropload.commit.findings import Findings, staged_addresses
 from dropload.commit.questions import Contest
 from dropload.ledger.ledger import Ledger
 
@@ -17,7 +17,7 @@ def contest_between(
     ranks |= {load_id: rank for load_id, rank in stored.items() if rank >= oldest}
     return Contest(
         contenders=tuple(one.load.id for one in contenders),
-        addresses=tuple(address for one in contenders for address in one.staged.get(ledger.feed.name, ())),
+        addresses=staged_addresses(contenders, ledger.feed.name),
         order=tuple(sorted(ranks, key=ranks.__getitem__)),
         leaving=tuple(sorted(leaving)),
         is_replay=is_replay,

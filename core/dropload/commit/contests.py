@@ -6,7 +6,7 @@ from dropload import limits
 from dropload.codes import Kind, Reason, Status
 from dropload.commit.contestants import contest_between
 from dropload.commit.fates import Doubt, Held, TurnedAway
-from dropload.commit.findings import Findings
+from dropload.commit.findings import Findings, staged_addresses
 from dropload.commit.holds.answers import open_doubts
 from dropload.commit.holds.by_name import earlier_sending, sent_before
 from dropload.commit.journal import Journal
@@ -72,7 +72,7 @@ def _supersede_held_files(loads: Sequence[Outcome], mode: WriteMode, journal: Jo
     cause, newest = journal.changes.added[loads[0].load_id], max(map(ledger.rank, loads))
     older = [held for held in ledger.held.values() if ledger.rank(held) < newest][-limits.COMPARED_LOADS :]
     readings = {held: journal.findings_of(held, mode.facts, cause) for held in older}
-    addresses = tuple(address for one in readings.values() for address in one.staged.get(mode.feed.name, ()))
+    addresses = staged_addresses(readings.values(), mode.feed.name)
     covering = mode.facts.ask(CoveredBy(addresses, contest), frozenset()) if addresses else frozenset()
     for held, reading in readings.items():
         for load in loads:

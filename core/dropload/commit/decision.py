@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from dropload.commit.findings import Findings
+from dropload.commit.findings import Findings, staged_addresses
 from dropload.commit.questions import Contest, Question
 from dropload.ledger.entries import Displacement, Entry
 from dropload.loads import Outcome
@@ -36,16 +36,15 @@ class Changes:
     """What goes out of the feed's tables, and what comes in."""
 
     clears_table: bool = False
-    removed: dict[str, str | None] = field(
-        default_factory=dict
-    )  # By load id: its rows' `_source_file`, if known.
+    # By load id: its rows' `_source_file`, if known.
+    removed: dict[str, str | None] = field(default_factory=dict)
     added: dict[str, Findings] = field(default_factory=dict)  # By load id.
     contest: Contest | None = None  # If the added rows go in key by key.
 
     def with_rows_of(self, findings: Findings) -> "Changes":
         """Return these changes, with other staged rows for one of the added loads."""
         added = self.added | {findings.load.id: findings}
-        addresses = tuple(a for one in added.values() for a in one.staged.get(one.load.feed, ()))
+        addresses = staged_addresses(added.values(), findings.load.feed)
         return replace(self, added=added, contest=self.contest and replace(self.contest, addresses=addresses))
 
     @property

@@ -116,9 +116,11 @@ def standing_elsewhere(
     session: Session, feed: Feed, former: Sequence[str], names: set[str], catalog: Catalog | None
 ) -> list[Outcome]:
     """Return the former feeds' standing loads under those of the names that have passed to this feed."""
+    if catalog is None:
+        return []
     found: list[Outcome] = []
-    for name in former if catalog else ():
-        other = catalog.feeds.get(name) if catalog else None
+    for name in former:
+        other = catalog.feeds.get(name)
         moved = {file for file in names if feed.matches(file) and not (other and other.matches(file))}
         if moved:
             found += (entry.outcome for entry in standing_under(session, name, moved))

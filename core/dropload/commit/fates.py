@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from dropload.codes import Reason, Status
 from dropload.loads import Outcome
 
+Step = tuple[str, Sequence[str]]  # A suggested command: what it is for, and dropload's arguments.
+
 
 @dataclass(frozen=True)
 class Doubt:
@@ -17,12 +19,8 @@ class Doubt:
     about: str = ""  # An id that tells it from the file's other doubts with this reason.
     corrected: Outcome | None = None  # A standing load that the file may be meant to replace.
     is_outdated: bool = False  # By their names, that load is the later version.
-    awaits: tuple[str, int] | None = (
-        None  # Another feed and a `seq`: a later load of that feed may settle it.
-    )
-    step: tuple[str, Sequence[str]] | None = (
-        None  # A command that settles it: its purpose, and its arguments.
-    )
+    awaits: tuple[str, int] | None = None  # Another feed and a `seq`. A later load there may settle it.
+    step: Step | None = None  # A command that settles it.
 
     @property
     def key(self) -> str:

@@ -70,3 +70,8 @@ class Findings:
         # The ticket of an earlier release may list more parts than an outcome can.
         load = self.load.model_copy(update={"delivery": self.load.delivery.recordable()})
         return Findings(load, Status.FAILED, reason, message, job=self.job)
+
+
+def staged_addresses(findings: Iterable[Findings], table: str) -> tuple[str, ...]:
+    """Return the addresses of the Parquet files that these loads have staged for a table."""
+    return tuple(address for one in findings for address in one.staged.get(table, ()))

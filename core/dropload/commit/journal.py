@@ -54,6 +54,12 @@ def _as_json(**details: Any) -> str | None:
     return json.dumps(given, ensure_ascii=False) if given else None
 
 
+def _awaiting_recount(outcome: Outcome) -> Outcome:
+    if outcome.status in (Status.LOADED, Status.UNDONE):
+        return outcome.model_copy(update={"rows_displaced": None})
+    return outcome
+
+
 def name_of_rows(load: Outcome) -> str | None:
     """Return the `_source_file` of a load's rows, unless they name its parts or its archive's members."""
     return None if load.parts or is_archive(load.source_file) else load.source_file
@@ -189,13 +195,8 @@ class Journal:
         recorded, displaced = self.outcomes, self._displacements
         # No request could carry so many displacements, so record none, and let a recount follow.
         if len(displaced) > DISPLACEMENTS_AT_ONCE:
-            displaced, changing = [], (Status.LOADED, Status.UNDONE)
-            recorded = {
-                seq: outcome.model_copy(update={"rows_displaced": None})
-                if outcome.status in changing
-                else outcome
-                for seq, outcome in recorded.items()
-            }
+            displaced = []
+            recorded = {seq: _awaiting_recount(outcome) for seq, outcome in recorded.items()}
         final = [recorded.get(outcome.seq, outcome) for outcome in results]
         sampled = [one for load_id, one in self.staged.items() if one.sample and self._is_compared(load_id)]
         return Decision(

@@ -1,5 +1,6 @@
 """The SQL that works a summary out from the rows of its feed's table."""
 
+from dropload.commit.writer import comparable
 from dropload.feeds import Feed, Measure, Summary
 from dropload.seams import Session
 from dropload.tables import insert_into, summary_table
@@ -31,10 +32,7 @@ def grouped(session: Session, feed: Feed, summary: Summary) -> list[str]:
 
     The query must call the feed's table kept__, both for this SQL and for that of `measured`.
     """
-    return [
-        session.nfc(f"kept__.`{name}`") if feed.column(name).type == "string" else f"kept__.`{name}`"
-        for name in summary.group_by
-    ]
+    return [comparable(session, "kept__", feed.column(name)) for name in summary.group_by]
 
 
 def measured(session: Session, measure: Measure) -> str:

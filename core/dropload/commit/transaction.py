@@ -14,7 +14,7 @@ from dropload.codes import Kind, Reason, Status
 from dropload.commit import edits, schema, summaries
 from dropload.commit.decide import decide, decide_without_feed
 from dropload.commit.decision import Decision, History
-from dropload.commit.findings import Findings
+from dropload.commit.findings import Findings, staged_addresses
 from dropload.commit.holds import by_mode
 from dropload.commit.questions import CheckQuestion, Files, JobNeeded, Question, TableQuestion
 from dropload.commit.writer import Staging
@@ -160,11 +160,10 @@ class Transactions:
             script += self._stale_summaries(feed, history) + writer.script(decision.changes)
             values |= writer.values(decision.changes)
             if sampled := [file for file in (one.sampled for one in decision.sampled) if file]:
-                addresses = tuple(address for one in decision.sampled for address in one.staged[name])
-                sql, own = keep_samples(
-                    session, self._staging.table_with(feed_table(feed), addresses), sampled
-                )
-                script, values = [*script, sql], values | own
+                staged = self._staging.table_with(feed_table(feed), staged_addresses(decision.sampled, name))
+                keeping, own_values = keep_samples(session, staged, sampled)
+                script.append(keeping)
+                values |= own_values
         script += self._staging.insertions([REJECTS], decision.rejects) + recording.statements(session)
         session.transact(name, STILL_CURRENT, script, values)
 

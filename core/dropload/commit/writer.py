@@ -7,11 +7,12 @@ from posixpath import dirname
 from typing import Any
 
 from dropload.commit.decision import Changes
-from dropload.commit.findings import Findings
+from dropload.commit.findings import Findings, staged_addresses
 from dropload.commit.questions import TableQuestion
-from dropload.feeds import Feed
+from dropload.feeds import Column, Feed
 from dropload.seams import Session
 from dropload.tables import (
+    Field,
     Table,
     constants_of,
     feed_table,
@@ -49,9 +50,7 @@ class Staging:
 
     def rows_of(self, table: Table, findings: Sequence[Findings]) -> str | None:
         """Return the SQL for what these loads have staged for a table, or None if that is nothing."""
-        return self.table(
-            table, tuple(address for one in findings for address in one.staged.get(table.name, ()))
-        )
+        return self.table(table, staged_addresses(findings, table.name))
 
     def insertions(self, tables: Sequence[Table], findings: Sequence[Findings]) -> list[str]:
         """Return the statements that insert all that these loads have staged for these tables."""
@@ -64,6 +63,12 @@ def insert_staged(table: Table, source: str, computed: Mapping[str, str] | None 
     given = constants_of(table) | dict(computed or {})
     values = ", ".join(given.get(field.name, f"sent__.`{field.name}`") for field in table.fields)
     return f"{insert_into(table)} SELECT {values} FROM {source}"
+
+
+def comparable(session: Session, row: str, column: Column | Field) -> str:
+    """Return the SQL for a row's column as a key or a group, in which texts that look alike are equal."""
+    value = f"{row}.`{column.name}`"
+    return session.nfc(value) if column.type == "string" else value
 
 
 @dataclass(frozen=True)

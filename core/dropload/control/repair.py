@@ -10,6 +10,7 @@ from dropload.control.routing import NoFeed, load_for, route, routing_catalog
 from dropload.errors import UsageError
 from dropload.feeds import Feed
 from dropload.feeds.version_names import stem_of
+from dropload.ledger.entries import has_loaded
 from dropload.ledger.ledger import Ledger
 from dropload.ledger.lookups import outcomes_around
 from dropload.loads import Load, Outcome, StoredObject
@@ -85,12 +86,8 @@ def _replaceable(load_id: str, held: Outcome, ledger: Ledger) -> str:
 def _successor(place: Place, own: list[Outcome]) -> Feed | None:
     """Return the other feed that now takes a file, if the file has no rows in its old feed."""
     catalog, latest = place.catalog(), own[-1]
-    changes = [
-        row for row in own if row.status in (Status.LOADED, Status.UNDONE) and row.kind != Kind.DISMISSAL
-    ]
-    has_rows = bool(changes) and changes[-1].status == Status.LOADED
     takers = route(latest.source_file, catalog)
-    if has_rows or isinstance(takers, NoFeed) or len(takers) > 1 or takers[0].name == latest.feed:
+    if has_loaded(own) or isinstance(takers, NoFeed) or len(takers) > 1 or takers[0].name == latest.feed:
         return None
     # A file that `run --feed` gave to a feed has no successor, unless that feed has been edited since.
     old = catalog.feeds.get(latest.feed)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from statistics import median
 
 from dropload.codes import Reason, Status
-from dropload.commit.holds.messages import HeldMessage, Step
+from dropload.commit.fates import Step
+from dropload.commit.holds.messages import HeldMessage
 from dropload.feeds import Feed
 from dropload.health.corrections import Corrected, Corrections
 from dropload.health.open_work import OpenFile

@@ -1,5 +1,6 @@
 """Turns stored rows of any format version into typed outcomes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dropload.codes import Kind, Status
@@ -31,6 +32,17 @@ class Displacement:
     load_id: str
     rows_gone: int
     is_whole: bool  # The load stands no more.
+
+
+def changes_rows(outcome: Outcome) -> bool:
+    """Say whether an outcome loads a file's rows or undoes them. A dismissal leaves them as they are."""
+    return outcome.status in (Status.LOADED, Status.UNDONE) and outcome.kind != Kind.DISMISSAL
+
+
+def has_loaded(outcomes: Sequence[Outcome]) -> bool:
+    """Say whether a file has loaded since it was last undone, given its outcomes in one feed in order."""
+    changes = list(filter(changes_rows, outcomes))
+    return bool(changes) and changes[-1].status == Status.LOADED
 
 
 def outcome_in(row: Row) -> Outcome:

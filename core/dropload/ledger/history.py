@@ -8,7 +8,7 @@ from datetime import datetime
 from dropload.ledger.entries import Entry, entries_of
 from dropload.ledger.recount import is_counted, recount_if_due
 from dropload.ledger.stems import STEM, stem_values
-from dropload.ledger.tables import standing_sql
+from dropload.ledger.tables import FEED_ENTRIES
 from dropload.seams import Session
 
 
@@ -48,7 +48,7 @@ def _read(session: Session, feed: str, interest: Interest | None) -> list[Entry]
         SELECT delivery_id FROM (
             SELECT *, {is_named} AS is_named, load_id IN {session.texts("load_ids")} AS is_asked_for,
                 seq = MIN(IF(status = 'loaded', seq, NULL)) OVER (PARTITION BY delivery_id) AS is_first_load
-            FROM ({standing_sql("feed = @feed", "feed = @feed")}) AS entries) AS marked WHERE TRUE
+            FROM ({FEED_ENTRIES}) AS entries) AS marked WHERE TRUE
         QUALIFY is_asked_for
         OR MAX(IF(is_named, 1, 0)) OVER (PARTITION BY source_file) = 1
         OR ROW_NUMBER() OVER (PARTITION BY status ORDER BY seq DESC) <= IF(status = 'loaded', @recent, 1)

@@ -8,7 +8,7 @@ from typing import Self
 from dropload.codes import Kind, Reason, Status
 from dropload.feeds import Feed
 from dropload.feeds.version_names import stem_of
-from dropload.ledger.entries import EVERYTHING, Displacement, Entry, entries_of
+from dropload.ledger.entries import EVERYTHING, Displacement, Entry, changes_rows, entries_of
 from dropload.ledger.rank import Rank, rank
 from dropload.loads import Delivery, Outcome, WrittenBy
 from dropload.seams import Session
@@ -108,7 +108,7 @@ class Ledger:
     def _is_a_last_word(self, outcome: Outcome) -> bool:
         """Leave out faults, holds, dismissals, and a replay that is turned away while its rows stand."""
         if outcome.delivery_id in self.standing:
-            return outcome.status in (Status.LOADED, Status.UNDONE) and outcome.kind != Kind.DISMISSAL
+            return changes_rows(outcome)
         if outcome.status == Status.SUPERSEDED:
             return outcome.delivery_id not in self._unanswered and outcome.doubts is None
         return outcome.status in (Status.LOADED, Status.DUPLICATE)

@@ -65,6 +65,12 @@ def feeds_with_outcomes(session: Session, feeds: Sequence[str]) -> set[str]:
     return {row["feed"] for row in session.select(sql, {"feeds": list(feeds)})}
 
 
+def last_seq(session: Session, feed: str) -> int:
+    """Return the `seq` of a feed's last outcome, or 0."""
+    sql = "SELECT MAX(seq) AS seq FROM `_loads` WHERE feed = @feed"
+    return int(next(session.select(sql, {"feed": feed}))["seq"] or 0)
+
+
 def last_load_seq(session: Session, feed: str) -> int:
     """Return the `seq` of the last outcome that brought rows to a feed, or 0."""
     sql = "SELECT MAX(seq) AS seq FROM `_loads` WHERE feed = @feed AND status = 'loaded'"

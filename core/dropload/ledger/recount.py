@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
-from dropload.codes import Kind, Status
+from dropload.codes import Status
 from dropload.errors import CommitConflict
-from dropload.ledger.entries import EVERYTHING, Displacement, Entry, entries_of
+from dropload.ledger.entries import EVERYTHING, Displacement, Entry, changes_rows, entries_of
 from dropload.ledger.recording import DISPLACEMENTS_AT_ONCE, STILL_CURRENT, Recording
 from dropload.ledger.scope import EVER
 from dropload.loads import Outcome
@@ -111,9 +111,7 @@ def _recorded_endings(outcomes: Sequence[Outcome]) -> dict[str, int]:
     """Return, by load, the `seq` of the outcome that says that it replayed, undid or replaced that load."""
     standing: dict[str, str] = {}  # Load ids, by delivery.
     endings: dict[str, int] = {}
-    for outcome in outcomes:
-        if outcome.status not in (Status.LOADED, Status.UNDONE) or outcome.kind == Kind.DISMISSAL:
-            continue
+    for outcome in filter(changes_rows, outcomes):
         ended = [standing.pop(outcome.delivery_id)] if outcome.delivery_id in standing else []
         if outcome.replaces == EVERYTHING:
             ended += standing.values()

@@ -11,11 +11,6 @@ from dropload.loads import WrittenBy
 from dropload.seams import Session
 
 
-def last_seq(session: Session, feed: str) -> int:
-    sql = "SELECT MAX(seq) AS seq FROM `_loads` WHERE feed = @feed"
-    return int(next(session.select(sql, {"feed": feed}))["seq"] or 0)
-
-
 def renaming_the_feed(new: str) -> Script:
     """Pass the history on to a new name. Failures under that name are renumbered to follow it."""
     padded = "CONCAT(' ', former_feeds, ' ')"

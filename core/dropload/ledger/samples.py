@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dropload import limits
-from dropload.ledger.tables import SAMPLES, standing_sql
+from dropload.ledger.tables import FEED_ENTRIES, SAMPLES
 from dropload.seams import Session
 from dropload.tables import Field, insert_into
 
@@ -88,7 +88,7 @@ def _probe_sql(session: Session, staged: str, any_dates: bool) -> str:
     return f"""WITH files__ AS (SELECT f.* FROM {session.records("sampled")} AS f),
         current__ AS (
             SELECT load_id, seq, NOT stands AS is_held
-            FROM ({standing_sql("feed = @feed", "feed = @feed")}) AS entries WHERE TRUE
+            FROM ({FEED_ENTRIES}) AS entries WHERE TRUE
             QUALIFY stands OR (status = 'held' AND seq = MAX(seq) OVER (PARTITION BY delivery_id))
             ORDER BY seq DESC LIMIT {_LOADS_SEARCHED}),
         samples__ AS (
@@ -134,9 +134,7 @@ def dropping_samples(loads: str | None = None) -> list[str]:
 
     Those of the loads that don't stand go too, since nothing says which rows they had.
     """
-    standing = (
-        f"(SELECT load_id FROM ({standing_sql('feed = @feed', 'feed = @feed')}) AS entries WHERE stands)"
-    )
+    standing = f"(SELECT load_id FROM ({FEED_ENTRIES}) AS entries WHERE stands)"
     which = f"feed = @feed AND (load_id IN {loads} OR load_id NOT IN {standing})" if loads else "feed = @feed"
     return [
         f"DELETE FROM `_samples` WHERE {which}",

@@ -7,13 +7,13 @@ here runs in a session of the lasting tables.
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dropload.ledger.tables import DISPLACED, LOADS, SAMPLES, standing_sql
+from dropload.ledger.tables import DISPLACED, FEED_ENTRIES, LOADS, SAMPLES
 from dropload.seams import Session
 from dropload.tables import REJECTS, Table, insert_into
 
 HISTORY = (LOADS, DISPLACED, SAMPLES, REJECTS)
 
-_STANDING = f"(SELECT * FROM ({standing_sql('feed = @feed', 'feed = @feed')}) AS entries WHERE stands)"
+_STANDING = f"(SELECT * FROM ({FEED_ENTRIES}) AS entries WHERE stands)"
 # The loads of the files that a rebuild reads again. Whatever came before its first day is untouched.
 OUTDATED_LOADS = "(SELECT load_id FROM `_loads` WHERE feed = @feed AND created_at >= @first_day)"
 CLEARING = [f"DELETE FROM `{table.name}` WHERE feed = @feed" for table in HISTORY]  # For a spare session.

@@ -30,6 +30,10 @@ def standing_sql(condition: str, displaced_condition: str = "TRUE") -> str:
     )
 
 
+# The SQL for all entries of the feed @feed.
+FEED_ENTRIES = standing_sql("feed = @feed", "feed = @feed")
+
+
 def view_sql(dataset: str | None = None) -> str:
     """Return the query of the view `_deliveries`. BigQuery needs the tables' dataset in it."""
     loads, displaced = (

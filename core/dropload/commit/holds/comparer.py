@@ -6,7 +6,7 @@ from itertools import islice
 
 from dropload import limits
 from dropload.codes import Reason, Status
-from dropload.commit.findings import Findings
+from dropload.commit.findings import Findings, staged_addresses
 from dropload.commit.holds.overlaps import FilledColumns, LikelyRepeats, Overlap, OverlapOf, Rows
 from dropload.commit.journal import Journal, name_of_rows
 from dropload.commit.questions import Facts, PathValues
@@ -121,7 +121,7 @@ class Comparer:
             return {}
         if self._feed.reads_times:  # Then the dates in names set no files apart.
             sampled = [replace(file, dates="") for file in sampled]
-        addresses = tuple(address for one in files for address in self._staged(one).addresses)
+        addresses = staged_addresses(files, self._feed.name)
         return dict(self._facts.ask(LikelyRepeats(tuple(sampled), addresses, self._journal.last_seq), {}))
 
     def _may_be_repeated(self, other: Outcome, findings: Findings) -> bool:
@@ -164,7 +164,7 @@ class Comparer:
         return self._staged(staged) if staged else self._stored(load)
 
     def _staged(self, findings: Findings) -> Rows:
-        return Rows(findings.load.id, tuple(findings.staged.get(self._feed.name, ())))
+        return Rows(findings.load.id, staged_addresses([findings], self._feed.name))
 
     def _stored(self, load: Outcome) -> Rows:
         return Rows(load.load_id, source_file=name_of_rows(load))

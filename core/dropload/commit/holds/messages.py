@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from dropload.codes import HOLD_REASONS, Reason
-from dropload.commit.fates import Doubt
+from dropload.commit.fates import Doubt, Step
 from dropload.loads import Outcome
 from dropload.wording import count, plain_listing
 
 _SPELT_OUT = 5  # So many doubts of one reason get a sentence.
-
-Step = tuple[str, Sequence[str]]  # A suggested command: what it is for, and dropload's arguments.
 
 
 @dataclass(frozen=True)

@@ -157,10 +157,8 @@ def _measured(questions: Sequence[OverlapOf], writer: Writer) -> dict[tuple[str,
 
 def _overlap(counts: Mapping[tuple[str, str], list[int]], one: str, other: str) -> Overlap:
     shared, ones, others, in_both = counts[one, other]
-    (one_rows, one_distinctive, *_), (other_rows, other_distinctive, *_) = (
-        counts[one, one],
-        counts[other, other],
-    )
+    one_rows, one_distinctive, *_ = counts[one, one]
+    other_rows, other_distinctive, *_ = counts[other, other]
     return Overlap(
         Side(one_rows, one_distinctive, ones), Side(other_rows, other_distinctive, others), shared, in_both
     )

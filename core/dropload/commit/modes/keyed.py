@@ -19,7 +19,7 @@ from dropload.commit.findings import Findings
 from dropload.commit.holds.by_name import earlier_sending, later_versions
 from dropload.commit.modes.base import WriteMode
 from dropload.commit.questions import Contest, KeysClash, Score, TableQuestion
-from dropload.commit.writer import Outlook, Writer, insert_staged
+from dropload.commit.writer import Outlook, Writer, comparable, insert_staged
 from dropload.feeds import Feed
 from dropload.feeds.name_dates import dates_in
 from dropload.feeds.version_names import is_later_version
@@ -283,9 +283,6 @@ class KeyedWriter(Writer, ABC):
         return " AND ".join(f"{one}.{name} = {other}.{name}" for name in self._key(one))
 
     def _key(self, row: str) -> dict[str, str]:
-        """Return the SQL for each part of a row's key, by our name. Texts that look alike are one key."""
-        parts = {}
-        for number, name in enumerate(self.feed.key):
-            column, is_text = f"{row}.`{name}`", self.feed.column(name).type == "string"
-            parts[f"key{number}__"] = self.session.nfc(column) if is_text else column
-        return parts
+        """Return the SQL for each part of a row's key, by our name."""
+        columns = map(self.feed.column, self.feed.key)
+        return {f"key{at}__": comparable(self.session, row, column) for at, column in enumerate(columns)}
