@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from dropload.control import repair
+from dropload.control.reconcile import never_loaded
 from dropload.control.routing import open_ticket, take_in
 from dropload.parallel import in_parallel
 from dropload.places import Place
@@ -21,7 +21,7 @@ def backfill(
     wait: Wait = True,
 ) -> None:
     """Load the files in the bucket that were never loaded, such as those older than their feed."""
-    routed = repair.never_loaded(place, prefix, feed)
+    routed = never_loaded(place, prefix, feed)
     if dry_run or not routed:
         for stored, taker in routed:
             say(f"{stored.name} -> {taker.name}")

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from dropload.control.routing import NoFeed, route, routing_catalog, take_in
 from dropload.control.tickets import Tickets, Unrouted
 from dropload.errors import TransientError
+from dropload.feeds import Feed
 from dropload.feeds.folder import Catalog
 from dropload.feeds.names import is_temporary
 from dropload.ledger.lookups import loaded_parts, outcomes_of
@@ -129,3 +130,18 @@ def _forget_deleted(place: Place, deadline: float) -> None:
             unmatched.delete(record.delivery.id)
 
     list(in_parallel(forget_if_gone, unmatched.all(deadline), deadline))
+
+
+def never_loaded(place: Place, prefix: str, only: str | None) -> list[tuple[StoredObject, Feed]]:
+    """Return what a backfill loads: each object with each feed that takes it but has no outcome for it.
+
+    Replaced generations that the bucket still keeps are included.
+    """
+    catalog = routing_catalog(place)
+    wanted = {catalog.pick(only).name} if only else set(catalog.feeds)
+    found: list[tuple[StoredObject, Feed]] = []
+    for stored, done in unloaded(place, place.store.objects(prefix, old=True)).items():
+        takers = route(stored.name, catalog)
+        if not isinstance(takers, NoFeed):
+            found += ((stored, feed) for feed in takers if feed.name in wanted - done)
+    return found

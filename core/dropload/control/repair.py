@@ -1,19 +1,18 @@
-"""An operator's repairs: replay, approval, undo and backfill. Each works out which loads need tickets."""
+"""An operator's repairs: replay, approval and undo. Each works out which loads need tickets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dropload.codes import FAULTY, STOPPED, Kind, Reason, Status
 from dropload.commit.undo import CannotUndo, restored_by_undoing
-from dropload.control.reconcile import unloaded
-from dropload.control.routing import NoFeed, load_for, route, routing_catalog
+from dropload.control.routing import NoFeed, load_after, load_for, route
 from dropload.errors import UsageError
 from dropload.feeds import Feed
 from dropload.feeds.version_names import stem_of
 from dropload.ledger.entries import has_loaded
 from dropload.ledger.ledger import Ledger
 from dropload.ledger.lookups import outcomes_around
-from dropload.loads import Load, Outcome, StoredObject
+from dropload.loads import Load, Outcome
 from dropload.places import Place
 
 
@@ -24,14 +23,18 @@ class Request:
     notes: list[str] = field(default_factory=list)
 
 
-def _history_of(place: Place, load_id: str) -> tuple[str, list[Outcome]]:
-    """Return the name of a load's feed, and every outcome of its delivery in any feed, oldest first."""
+def _history_of(place: Place, load_id: str) -> tuple[Outcome, list[Outcome]]:
+    """Return the latest outcome of a load's file in the load's feed, and its outcomes in all feeds."""
     with place.warehouse.session() as session:
-        rows = outcomes_around(session, load_id)
-    feeds = [row.feed for row in rows if row.load_id == load_id]
+        history = outcomes_around(session, load_id)
+    feeds = [outcome.feed for outcome in history if outcome.load_id == load_id]
     if not feeds:
         raise UsageError(f"No load has the id {load_id!r}. `dropload status` shows the ids.")
-    return feeds[-1], rows
+    return _in_feed(feeds[-1], history)[-1], history
+
+
+def _in_feed(feed: str, history: list[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in history if outcome.feed == feed]
 
 
 def _ledger(place: Place, feed: Feed) -> Ledger:
@@ -39,24 +42,21 @@ def _ledger(place: Place, feed: Feed) -> Ledger:
         return Ledger.read(session, feed)
 
 
-def _after(latest: Outcome, feed: Feed, **keys: object) -> Load:
-    return load_for(latest.delivery, feed).model_copy(update={"after": latest.seq, **keys})
-
-
 def replay(place: Place, load_id: str, force: bool) -> Request:
-    name, rows = _history_of(place, load_id)
-    own = [row for row in rows if row.feed == name]
-    if successor := _successor(place, own):
-        theirs = [row for row in rows if row.feed == successor.name]
-        first = load_for(own[0].delivery, successor).model_copy(update={"force": force})
-        return Request([_after(theirs[-1], successor, force=force) if theirs else first])
-    return Request([_after(own[-1], place.catalog().pick(name), force=force)])
+    """Request that a load's file is read again, by the feed that takes it today."""
+    latest, history = _history_of(place, load_id)
+    own = _in_feed(latest.feed, history)
+    if (new_feed := _new_feed(place, own)) is None:
+        return Request([load_after(latest, place.catalog().pick(latest.feed), force=force)])
+    if theirs := _in_feed(new_feed.name, history):
+        return Request([load_after(theirs[-1], new_feed, force=force)])
+    return Request([load_for(own[0].delivery, new_feed).model_copy(update={"force": force})])
 
 
 def approve(place: Place, load_id: str, replacing: Sequence[str]) -> Request:
     """Request the load of a held file, perhaps in place of other loads."""
-    name, rows = _history_of(place, load_id)
-    feed, latest = place.catalog().pick(name), [row for row in rows if row.feed == name][-1]
+    latest, _ = _history_of(place, load_id)
+    feed = place.catalog().pick(latest.feed)
     if latest.status != Status.HELD:
         raise UsageError(f"Only a held file can be approved, and {latest.source_file} is {latest.status}.")
     if latest.load_id != load_id:
@@ -65,7 +65,7 @@ def approve(place: Place, load_id: str, replacing: Sequence[str]) -> Request:
         raise UsageError(f"Under {feed.write} a file replaces rows by their key, so leave --replacing out.")
     ledger = _ledger(place, feed)
     others = dict.fromkeys(_replaceable(other, latest, ledger) for other in replacing)
-    return Request([_after(latest, feed, approve=True, replacing=tuple(others))])
+    return Request([load_after(latest, feed, approve=True, replacing=tuple(others))])
 
 
 def _replaceable(load_id: str, held: Outcome, ledger: Ledger) -> str:
@@ -83,13 +83,13 @@ def _replaceable(load_id: str, held: Outcome, ledger: Ledger) -> str:
     return other.delivery_id
 
 
-def _successor(place: Place, own: list[Outcome]) -> Feed | None:
+def _new_feed(place: Place, own: list[Outcome]) -> Feed | None:
     """Return the other feed that now takes a file, if the file has no rows in its old feed."""
     catalog, latest = place.catalog(), own[-1]
     takers = route(latest.source_file, catalog)
     if has_loaded(own) or isinstance(takers, NoFeed) or len(takers) > 1 or takers[0].name == latest.feed:
         return None
-    # A file that `run --feed` gave to a feed has no successor, unless that feed has been edited since.
+    # A file that `run --feed` gave to a feed stays with it, unless that feed has been edited since.
     old = catalog.feeds.get(latest.feed)
     return takers[0] if old is None or old.hash != latest.feed_hash else None
 
@@ -111,18 +111,17 @@ def replay_faulty(place: Place, name: str, force: bool) -> Request:
                 f"Passed over {latest.source_file}, since a later version of it came ({later.load_id}). "
                 f"If it holds other rows than that one, run: dropload replay {latest.load_id}"
             )
+        elif new_feed := _new_feed(place, own):
+            request.loads.append(load_for(latest.delivery, new_feed))
         else:
-            successor = _successor(place, own)
-            request.loads.append(
-                load_for(latest.delivery, successor) if successor else _after(latest, feed, force=force)
-            )
+            request.loads.append(load_after(latest, feed, force=force))
     return request
 
 
 def replay_held_for_the_mode(place: Place, feed: Feed) -> Request:
     """Request a replay of the files that a change of `write` or `key` has held."""
     held = _ledger(place, feed).held.values()
-    return Request([_after(file, feed) for file in held if file.reason == Reason.MODE_CHANGED])
+    return Request([load_after(file, feed) for file in held if file.reason == Reason.MODE_CHANGED])
 
 
 def undo(place: Place, load_id: str) -> Request:
@@ -131,59 +130,51 @@ def undo(place: Place, load_id: str) -> Request:
     Raise CannotUndo at once where the commit would refuse the undo later, and NeedsRebuild where it takes
     a rebuild.
     """
-    name, rows = _history_of(place, load_id)
-    feed, latest = place.catalog().pick(name), [row for row in rows if row.feed == name][-1]
+    latest, history = _history_of(place, load_id)
+    feed = place.catalog().pick(latest.feed)
     ledger = _ledger(place, feed)
     standing = ledger.standing.get(latest.delivery_id)
-    if latest.status == Status.HELD and (standing is None or latest.load_id == load_id):
-        rows_stay = f" Its rows from the load {standing.load_id} stay." if standing else ""
-        note = f"{latest.source_file} is held. Marking it as undone dismisses it.{rows_stay}"
-        return Request([_after(latest, feed, undo=True, dismiss=True)], [note])
+    if note := _why_only_dismissed(load_id, latest, standing):
+        return Request([load_after(latest, feed, undo=True, dismiss=True)], [note])
     if standing is None:
-        if latest.status in FAULTY or latest.reason:
-            note = (
-                f"{latest.source_file} has no rows in {name}. Marking it as undone dismisses it from status."
-            )
-            return Request([_after(latest, feed, undo=True)], [note])
-        if newer := ledger.successor(latest.delivery_id):
-            return Request(
-                notes=[f"Nothing to undo: a newer version replaced these rows. Its load is {newer.load_id}."]
-            )
-        return Request(
-            notes=[f"Nothing to undo: {latest.source_file} has no rows in {name}. It is {latest.status}."]
-        )
-    if latest.status in FAULTY and latest.load_id == load_id and latest.kind != Kind.UNDO:
-        note = f"That reading is dismissed. The file's rows from the load {standing.load_id} stay."
-        return Request([_after(latest, feed, undo=True, dismiss=True)], [note])
-    if all(row.status in STOPPED and row.seq > standing.seq for row in rows if row.load_id == load_id):
+        return _undo_without_rows(latest, ledger)
+    if all(one.status in STOPPED and one.seq > standing.seq for one in history if one.load_id == load_id):
         raise CannotUndo(
             f"That load changed nothing. The file's rows are from the load {standing.load_id}. To take those "
             f"out, run: dropload undo {standing.load_id}"
         )
-    for earlier in restored_by_undoing(standing, ledger):
+    _require_still_kept(place, restored_by_undoing(standing, ledger))
+    return Request([load_after(latest, feed, undo=True)])
+
+
+def _why_only_dismissed(load_id: str, latest: Outcome, standing: Outcome | None) -> str | None:
+    """Return a note if the undo only dismisses a hold or a faulty replay, and leaves any rows that stand."""
+    is_latest = latest.load_id == load_id
+    if latest.status == Status.HELD and (standing is None or is_latest):
+        rows_stay = f" Its rows from the load {standing.load_id} stay." if standing else ""
+        return f"{latest.source_file} is held. Marking it as undone dismisses it.{rows_stay}"
+    if standing and is_latest and latest.status in FAULTY and latest.kind != Kind.UNDO:
+        return f"That reading is dismissed. The file's rows from the load {standing.load_id} stay."
+    return None
+
+
+def _undo_without_rows(latest: Outcome, ledger: Ledger) -> Request:
+    """Dismiss the problem of a file that has no rows in the table, or else say why nothing is to be done."""
+    no_rows = f"{latest.source_file} has no rows in {latest.feed}."
+    if latest.status in FAULTY or latest.reason:
+        note = f"{no_rows} Marking it as undone dismisses it from status."
+        return Request([load_after(latest, ledger.feed, undo=True)], [note])
+    if newer := ledger.successor(latest.delivery_id):
+        why = f"a newer version replaced these rows. Its load is {newer.load_id}."
+    else:
+        why = f"{no_rows} It is {latest.status}."
+    return Request(notes=[f"Nothing to undo: {why}"])
+
+
+def _require_still_kept(place: Place, restored: Sequence[Outcome]) -> None:
+    for earlier in restored:
         if not all(map(place.store.exists, earlier.delivery.objects)):
             raise CannotUndo(
                 f"That would bring back the version of {earlier.source_file} that {earlier.load_id} loaded, "
                 "but it is no longer kept. Nothing was changed. Upload a file with the right rows instead."
             )
-    return Request([_after(latest, feed, undo=True)])
-
-
-def never_loaded(place: Place, prefix: str, only: str | None) -> list[tuple[StoredObject, Feed]]:
-    """Return what a backfill loads: each object with each feed that takes it but has no outcome for it.
-
-    Replaced generations that the bucket still keeps are included.
-    """
-    catalog = routing_catalog(place)
-    wanted = {catalog.pick(only).name} if only else set(catalog.feeds)
-    routed = (
-        (stored, route(stored.name, catalog), done)
-        for stored, done in unloaded(place, place.store.objects(prefix, old=True)).items()
-    )
-    return [
-        (stored, feed)
-        for stored, takers, done in routed
-        if not isinstance(takers, NoFeed)
-        for feed in takers
-        if feed.name in wanted - done
-    ]

@@ -11,7 +11,7 @@ from dropload.errors import LoadError
 from dropload.feeds import Feed, names
 from dropload.feeds.folder import Catalog
 from dropload.feeds.part_names import folder_of, is_commit_record
-from dropload.loads import Delivery, Load, StoredObject
+from dropload.loads import Delivery, Load, Outcome, StoredObject
 from dropload.logs import log
 from dropload.places import Place
 from dropload.settings import Local
@@ -116,6 +116,11 @@ def take_in(
 
 def load_for(delivery: Delivery, feed: Feed) -> Load:
     return Load(delivery=delivery, feed=feed.name, shared=feed.share is not None)
+
+
+def load_after(latest: Outcome, feed: Feed, **keys: object) -> Load:
+    """Return the request that follows a file's latest outcome: a replay, unless `keys` make it another."""
+    return load_for(latest.delivery, feed).model_copy(update={"after": latest.seq, **keys})
 
 
 def open_ticket(place: Place, stored: StoredObject, feed: Feed) -> Ticket | None:

@@ -1,6 +1,6 @@
 """Tries a file again that is held for a `references` check, once the other feed has loaded."""
 
-from dropload.control.routing import load_for
+from dropload.control.routing import load_after
 from dropload.control.tickets import Ticket, Tickets
 from dropload.feeds.folder import Catalog
 from dropload.ledger.lookups import held_for_checks, last_load_seq
@@ -21,7 +21,7 @@ def retry_references(place: Place, catalog: Catalog) -> list[Load]:
         awaited = {held: held.detail("awaits") or {} for held in held_for_checks(session, feeds)}
         last = {other: last_load_seq(session, other) for other in set().union(*awaited.values())}
     loads = [
-        load_for(held.delivery, catalog.feeds[held.feed]).model_copy(update={"after": held.seq})
+        load_after(held, catalog.feeds[held.feed])
         for held, awaits in awaited.items()
         if any(last[other] > seq for other, seq in awaits.items())
     ]
