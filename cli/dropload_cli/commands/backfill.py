@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
+from dropload.control.feed_checks import require_usable
 from dropload.control.reconcile import never_loaded
-from dropload.control.routing import open_ticket, take_in
+from dropload.control.routing import open_ticket, routing_catalog, take_in
 from dropload.parallel import in_parallel
 from dropload.places import Place
 from dropload.wording import count
@@ -28,7 +29,7 @@ def backfill(
         say(f"{count(len(routed), 'file')} to load.")
         return
 
-    outcomes.require_usable(place, {taker.name for _, taker in routed})
+    require_usable(place, routing_catalog(place), {taker.name for _, taker in routed})
     loads = []
     for stored, taker in (pair for pair in routed if pair[1].parts):
         take_in(place, stored, [taker], is_late=True)

@@ -15,7 +15,7 @@ from dropload.control.batching import sharing_key
 from dropload.control.dispatch import deadline_seconds, job_name
 from dropload.control.tickets import Ticket, Tickets
 from dropload.feeds.references import turn_of
-from dropload.loads import Load, interruption_key, staging_folder
+from dropload.loads import Load, staging_folder
 from dropload.places import Place
 from dropload_cli import terminal
 
@@ -36,10 +36,10 @@ def run_here(
     feeds, groups = place.feeds(), defaultdict(list)
     for load in loads:
         groups[turn_of(load.feed, feeds), sharing_key(feeds[load.feed])].append(load)
-    causes: dict[str, str] = {}
+    tickets, causes = Tickets(place.store), dict[str, str]()
     with place.local_launcher().in_this_process(job_name(loads, 1)) as job, ThreadPoolExecutor(1) as thread:
         for load in loads:
-            Tickets(place.store).update(Ticket(load=load, attempts=1, job=job))
+            tickets.update(Ticket(load=load, attempts=1, job=job))
         # A feed goes after those that it references. One with a transform goes late too, since it may hang.
         for _, group in sorted(groups.items()):
             arguments = [f"--job_name={job.name}", *beam_arguments]
@@ -47,7 +47,7 @@ def run_here(
             running = thread.submit(run_job, batch, place.settings, folder, arguments, chunk_bytes)
             _follow(running, place, group, chunk_bytes)
             if error := running.exception():
-                causes |= {load.id: _cause(place, load, error) for load in group}
+                causes |= {load.id: tickets.reported_cause(load) or str(error) for load in group}
     return causes
 
 
@@ -57,10 +57,8 @@ def _follow(running: Future[Any], place: Place, loads: Sequence[Load], chunk_byt
     Exit the whole process if the job passes its deadline or the user presses Ctrl-C.
     """
     seconds = deadline_seconds(loads, place.settings)
-    deadline, expected = (
-        time.monotonic() + seconds,
-        [math.ceil(load.delivery.size / chunk_bytes) for load in loads],
-    )
+    deadline = time.monotonic() + seconds
+    expected = [math.ceil(load.delivery.size / chunk_bytes) for load in loads]
     with terminal.progress("Planning") as bar:
         try:
             # Counting the staged chunks takes time too, so it is done less often when there are many loads.
@@ -82,8 +80,3 @@ def _stop(bar: terminal.Bar, why: str, code: int) -> None:
     terminal.note(f"{why} {STILL_OPEN}")
     sys.stdout.flush()
     os._exit(code)  # With sys.exit, Beam's threads would run the job to its end.
-
-
-def _cause(place: Place, load: Load, error: BaseException) -> str:
-    left = place.store.get(interruption_key(load.id))
-    return left.decode() if left else str(error)

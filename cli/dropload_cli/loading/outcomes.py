@@ -9,7 +9,7 @@ import typer
 
 from dropload.codes import STOPPED, Status
 from dropload.commit.findings import Findings
-from dropload.control.feed_checks import prepare_tables
+from dropload.control.feed_checks import require_usable
 from dropload.control.repair import Request
 from dropload.control.routing import routing_catalog
 from dropload.control.sets.gathering import LOCAL_QUIET, settle_sets
@@ -32,17 +32,12 @@ _FIRST_REJECTS = """SELECT * FROM `_rejects`
     ORDER BY source_file, line LIMIT 3"""
 
 
-def require_usable(place: Place, feeds: set[str]) -> None:
-    if errors := prepare_tables(place, routing_catalog(place), feeds):
-        raise next(iter(errors.values()))
-
-
 def carry_out(place: Place, request: Request, wait: bool) -> None:
     """Print a replay's or an undo's notes, write a ticket for each of its loads, and sweep the tickets."""
     for note in request.notes:
         say(note)
     if request.loads:
-        require_usable(place, {load.feed for load in request.loads})
+        require_usable(place, routing_catalog(place), {load.feed for load in request.loads})
         list(in_parallel(Tickets(place.store).create, (Ticket(load=load) for load in request.loads)))
         finish(place, request.loads, wait)
 

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from dropload.control.routing import NoFeed, route
+from dropload.control.routing import NoFeed, broken_feeds_matching, route
 from dropload.errors import FeedError, UsageError
 from dropload.feeds import Feed
 from dropload.feeds.folder import Catalog, misplaced_feeds
-from dropload.feeds.names import matches, object_name
+from dropload.feeds.names import object_name
 from dropload.places import Place
 from dropload.settings import Local
 
@@ -48,13 +48,14 @@ def feeds_for(file: Path, catalog: Catalog, chosen: str | None, place: Place) ->
     """
     if chosen:
         return [catalog.pick(chosen)]
-    globs = [glob for feed in catalog.feeds.values() for glob in feed.match]
-    globs += [glob for broken in catalog.broken.values() for glob in broken.match]
+
+    def is_matched(name: str) -> bool:
+        fits_a_feed = any(feed.matches(name) for feed in catalog.feeds.values())
+        return fits_a_feed or bool(broken_feeds_matching(name, catalog))
+
     # The name as it was given counts first, then its ends, and only then the folders above.
     forms, depth = tails(file, place), name_for(file, place).count("/") + 1
-    matched = (
-        tail for tail in [*forms[:depth][::-1], *forms[depth:]] if any(matches(g, tail) for g in globs)
-    )
+    matched = filter(is_matched, [*forms[:depth][::-1], *forms[depth:]])
     takers = route(next(matched, file.name), catalog)
     if not isinstance(takers, NoFeed):
         return takers

@@ -16,7 +16,7 @@ from dropload.changing.rebuild import persistently
 from dropload.changing.resampling import resample
 from dropload.changing.spare_tables import SpareTables
 from dropload.changing.unowned_tables import declared_tables
-from dropload.control.feed_checks import prepare_tables
+from dropload.control.feed_checks import require_usable
 from dropload.control.rebuild_notes import RebuildNotes
 from dropload.errors import FeedError, UsageError, WarehouseError
 from dropload.feeds import Feed
@@ -38,8 +38,7 @@ class Forgetting:
             types, first = " or ".join(self._types), texts.index(unfit[0]) + 1
             fault = f"Of the values, {len(unfit):,} can't be read as {types}. The first is number {first:,}."
             raise UsageError(f"Nothing was changed. {fault}")
-        if errors := prepare_tables(place, place.catalog(), {feed.name for feed in self.feeds}):
-            raise next(iter(errors.values()))
+        require_usable(place, place.catalog(), {feed.name for feed in self.feeds})
         with place.warehouse.session() as session:
             for feed in self.feeds:
                 checked_plan(

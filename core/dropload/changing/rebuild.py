@@ -24,14 +24,14 @@ from dropload.control.dispatch import deadline_seconds, job_name
 from dropload.control.feed_checks import why_unusable
 from dropload.control.rebuild_notes import RebuildNotes
 from dropload.control.routing import load_for
-from dropload.control.tickets import MAX_ATTEMPTS
+from dropload.control.tickets import MAX_ATTEMPTS, Tickets
 from dropload.errors import CommitConflict, FeedError, TransientError
 from dropload.feeds import Feed
 from dropload.ledger.history import read_history
 from dropload.ledger.ledger import Ledger
 from dropload.ledger.recording import Script
 from dropload.ledger.scope import EVER
-from dropload.loads import Load, Outcome, interruption_key
+from dropload.loads import Load, Outcome
 from dropload.places import Place
 from dropload.seams import Session
 from dropload.settings import Local
@@ -176,7 +176,7 @@ class Rebuild:
             done = {outcome.load_id for outcome in self._outcomes}
             if not (loads := [load for load in loads if load.id not in done]):
                 return
-        cause = (self._place.store.get(interruption_key(loads[0].id)) or b"The job died.").decode()
+        cause = Tickets(self._place.store).reported_cause(loads[0]) or "The job died."
         log = f" Its log is at {link}" if link else ""
         raise CannotRebuild(f"No job could read {loads[0].delivery.name}. {cause}{log}")
 

@@ -48,5 +48,11 @@ def prepare_tables(place: Place, catalog: Catalog, names: set[str]) -> dict[str,
     return errors
 
 
+def require_usable(place: Place, catalog: Catalog, names: set[str]) -> None:
+    """Create or alter the named feeds' tables, and raise the error of the first feed that doesn't fit."""
+    if errors := prepare_tables(place, catalog, names):
+        raise next(iter(errors.values()))
+
+
 def _told(error: FeedError, place: Place) -> str:
     return error.with_command(place.command) if isinstance(error, NeedsMigration) else str(error)

@@ -2,10 +2,9 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import cache
 from itertools import islice
 from typing import Literal
 
@@ -43,50 +42,62 @@ def reconcile(place: Place, deadline: float, *, force: bool = False, every: time
     A comparison begins at most once in `every`, unless `force` is set. One that isn't finished by the
     deadline goes on in the next call.
     """
-    progress = None
-    with suppress(ValidationError):  # A damaged record of progress only makes the comparison start over.
-        progress = _Progress.model_validate_json(place.store.get(_KEY) or "")
-    now = datetime.now(UTC)
+    progress, now = _stored_progress(place), datetime.now(UTC)
     if force or progress is None or (progress.resume_at is None and now - progress.began > every):
         progress = _Progress(began=now)
     if progress.resume_at is None:
         return 0
-
-    catalog, created_at = routing_catalog(place), cache(place.feed_created_at)
-    for name in catalog.feeds:
-        created_at(name)
-
-    def take(found: tuple[StoredObject, set[str]]) -> bool:
-        stored, done = found
-        destination = route(stored.name, catalog)
-        if not isinstance(destination, NoFeed):
-            owed = [feed for feed in destination if feed.name not in done]
-            destination = [feed for feed in owed if stored.created >= created_at(feed.name)]
-            if owed and not destination:
-                destination = NoFeed(f"It is older than its feed, {owed[0].name}: backfill it.")
-            else:
-                log("file_found", load_id=stored.id, source_file=stored.name)
-        try:
-            return bool(take_in(place, stored, destination, is_late=True))
-        except TransientError as error:  # The next comparison finds this object again.
-            log("sweep_fault", logging.ERROR, load_id=stored.id, cause=str(error))
-            return False
-
-    listing, known = place.store.objects(start=progress.resume_at, old=True), _known_ids(place)
-    found, resume_at = 0, None
-    while page := list(islice(listing, PAGE)):
-        found += sum(
-            in_parallel(take, unloaded(place, (stored for stored in page if stored.id not in known)).items())
-        )
-        if time.monotonic() > deadline and page[-1].name > progress.resume_at:
-            resume_at = page[-1].name
-            break
+    found, resume_at = _compare_from(place, progress.resume_at, deadline)
     place.store.put(_KEY, _Progress(began=progress.began, resume_at=resume_at).model_dump_json().encode())
     if resume_at is None:
         place.upgrade()  # A job of an earlier release may have committed since the last deploy.
         _forget_deleted(place, deadline)
         Tickets(place.store).expire_work()
     return found
+
+
+def _stored_progress(place: Place) -> _Progress | None:
+    with suppress(ValidationError):  # A damaged record of progress only makes the comparison start over.
+        return _Progress.model_validate_json(place.store.get(_KEY) or "")
+    return None
+
+
+def _compare_from(place: Place, start: str, deadline: float) -> tuple[int, str | None]:
+    """Take in the missed objects from this name on. Return how many got a ticket, and where to resume."""
+    catalog = routing_catalog(place)
+    feeds_created = {name: place.feed_created_at(name) for name in catalog.feeds}
+
+    def take(missed: tuple[StoredObject, set[str]]) -> bool:
+        stored, done = missed
+        destination = _late_destination(stored, done, catalog, feeds_created)
+        try:
+            return bool(take_in(place, stored, destination, is_late=True))
+        except TransientError as error:  # The next comparison finds this object again.
+            log("sweep_fault", logging.ERROR, load_id=stored.id, cause=str(error))
+            return False
+
+    listing, known, found = place.store.objects(start=start, old=True), _known_ids(place), 0
+    while page := list(islice(listing, PAGE)):
+        missed = unloaded(place, (stored for stored in page if stored.id not in known))
+        found += sum(in_parallel(take, missed.items()))
+        if time.monotonic() > deadline and page[-1].name > start:
+            return found, page[-1].name
+    return found, None
+
+
+def _late_destination(
+    stored: StoredObject, done: set[str], catalog: Catalog, feeds_created: Mapping[str, datetime]
+) -> list[Feed] | NoFeed:
+    """Route a missed object, leaving out the feeds that are `done` with it or are younger than it."""
+    takers = route(stored.name, catalog)
+    if isinstance(takers, NoFeed):
+        return takers
+    owed = [feed for feed in takers if feed.name not in done]
+    old_enough = [feed for feed in owed if stored.created >= feeds_created[feed.name]]
+    if owed and not old_enough:
+        return NoFeed(f"It is older than its feed, {owed[0].name}: backfill it.")
+    log("file_found", load_id=stored.id, source_file=stored.name)
+    return old_enough
 
 
 def _known_ids(place: Place) -> set[str]:

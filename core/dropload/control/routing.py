@@ -35,8 +35,7 @@ def route(name: str, catalog: Catalog) -> list[Feed] | NoFeed:
         return NoFeed("It is no data.", is_ignored=True)
     # A broken feed's `match` may be the very thing that is being edited, so a name that fits no working feed
     # waits too.
-    claimants = [broken for broken, feed in catalog.broken.items() if _fits(name, feed.match)]
-    if awaited := claimants or ([] if takers else list(catalog.broken)):
+    if awaited := broken_feeds_matching(name, catalog) or ([] if takers else list(catalog.broken)):
         return NoFeed(f"It waits for a feed that is broken. {catalog.broken[awaited[0]].error}", awaited[0])
     shares = {feed.share for feed in takers if feed.share}
     if len(takers) > 1 and len(shares) < len(takers):  # Each feed must read a part of its own.
@@ -56,8 +55,13 @@ def _may_close_a_set(name: str, feed: Feed) -> bool:
     return is_signal and any(names.may_reach(glob, folder_of(name)) for glob in feed.match)
 
 
-def _fits(name: str, globs: tuple[str, ...]) -> bool:
-    return any(names.matches(glob, name) for glob in globs)
+def broken_feeds_matching(name: str, catalog: Catalog) -> list[str]:
+    """Return the broken feeds whose `match`, as far as it is known, fits an object's name."""
+    return [
+        feed
+        for feed, broken in catalog.broken.items()
+        if any(names.matches(glob, name) for glob in broken.match)
+    ]
 
 
 def routing_catalog(place: Place) -> Catalog:
@@ -87,31 +91,31 @@ def take_in(
     A load that is closed already gets no ticket, and a part of a set gets only a note. `is_late` means that
     the object was found without an event, so its set's quiet time counts from the object's creation.
     """
+    if isinstance(destination, NoFeed):
+        _note_unrouted(place, stored, destination)
+        return []
+    tickets, opened = Tickets(place.store), []
+    noted = stored.created if is_late else datetime.now(UTC)
+    for feed in (feed for feed in destination if feed.parts):
+        note = PartNote(stored=stored, feed=feed.name, noted=noted)
+        tickets.parts.create(note.id, note)
+    for feed in destination:
+        if not feed.parts and not tickets.is_closed(load_for(Delivery.of(stored), feed).id):
+            opened.append(open_ticket(place, stored, feed))
+    return [ticket for ticket in opened if ticket]
+
+
+def _note_unrouted(place: Place, stored: StoredObject, destination: NoFeed) -> None:
+    """Note that an object waits for a broken feed, or that no feed matches it."""
     tickets = Tickets(place.store)
-    if not isinstance(destination, NoFeed):
-        for feed in (feed for feed in destination if feed.parts):
-            note = PartNote(
-                stored=stored, feed=feed.name, noted=stored.created if is_late else datetime.now(UTC)
-            )
-            tickets.parts.create(note.id, note)
-        opened = []
-        for feed in destination:
-            if not feed.parts and not tickets.is_closed(load_for(Delivery.of(stored), feed).id):
-                opened.append(open_ticket(place, stored, feed))
-        return [ticket for ticket in opened if ticket]
     if destination.broken:
         with suppress(LoadError):  # If the object is gone, its load will report that.
             stored = place.store.pin(stored)
         if tickets.awaiting_feed.create(stored.id, Unrouted(delivery=stored, reason=destination.reason)):
-            log(
-                "event_fault",
-                logging.ERROR,
-                source_file=stored.name,
-                advice=f"{stored.name}: {destination.reason}",
-            )
+            advice = f"{stored.name}: {destination.reason}"
+            log("event_fault", logging.ERROR, source_file=stored.name, advice=advice)
     elif not destination.is_ignored:
         tickets.record_unmatched(stored, destination.reason)
-    return []
 
 
 def load_for(delivery: Delivery, feed: Feed) -> Load:

@@ -31,7 +31,7 @@ class TicketReport:
     blocker: str | None  # What is wrong with its feed.
 
 
-def state_of(
+def _state_of(
     ticket: Ticket, is_running: bool, answer: Outcome | None, blocker: str | None, has_feed: bool
 ) -> TicketState:
     if is_running:
@@ -76,17 +76,14 @@ def ticket_reports(place: Place, tickets: Iterable[Ticket], catalog: Catalog) ->
         load = ticket.load
         answer = load.outcome_among(outcomes.get(load.delivery.id, ()))
         # A feed's tables are looked at only once a job has found fault with them.
-        blocker = (
-            unusable(load.feed) if load.feed in catalog.broken or (answer and may_be_mended(answer)) else None
-        )
+        is_suspect = load.feed in catalog.broken or (answer and may_be_mended(answer))
+        blocker = unusable(load.feed) if is_suspect else None
         if answer and answer.reason == Reason.SECRET and _last_job_lacked_a_secret(place, ticket):
             # Waiting for a secret uses up no attempt, but a job that dies does.
             ticket = ticket.model_copy(update={"attempts": 1})
-            blocker = blocker or _why_waiting_for_a_secret(
-                place, ticket, answer, catalog.feeds.get(load.feed)
-            )
+            feed = catalog.feeds.get(load.feed)
+            blocker = blocker or _why_waiting_for_a_secret(place, ticket, answer, feed)
         has_feed = load.feed in catalog.feeds or load.feed in catalog.broken
-        found.append(
-            TicketReport(ticket, state_of(ticket, ticket.job in running, answer, blocker, has_feed), blocker)
-        )
+        state = _state_of(ticket, ticket.job in running, answer, blocker, has_feed)
+        found.append(TicketReport(ticket, state, blocker))
     return found

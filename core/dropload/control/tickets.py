@@ -9,12 +9,12 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, Self, TypeVar
 
 from pydantic import ValidationError
 
 from dropload.codes import Reason
-from dropload.loads import Frozen, Load, StoredObject, staging_folder
+from dropload.loads import Frozen, Load, StoredObject, interruption_key, staging_folder
 from dropload.logs import log
 from dropload.parallel import in_parallel
 from dropload.seams import Job, Store
@@ -33,7 +33,7 @@ class Ticket(Frozen):
     tried_at: datetime | None = None  # When that attempt began.
     fault: str | None = None  # Why that attempt got no job.
     reason: Reason = Reason.GAVE_UP  # The reason to record in the ledger if the load ends as failed.
-    # It needs a job after all: it is an undo that must read earlier files, or an empty file with checks.
+    # Set by `needing_a_job`. Stored tickets have this name, though not every such load restores a file.
     restores: bool = False
 
     @property
@@ -41,6 +41,10 @@ class Ticket(Frozen):
         delivery = self.load.delivery
         has_bytes = not self.load.undo and (delivery.size > 0 or bool(delivery.parts))
         return (has_bytes or self.restores) and self.attempts < MAX_ATTEMPTS
+
+    def needing_a_job(self) -> Self:
+        """Mark an undo that must read earlier files, or an empty file with checks, as needing a job."""
+        return self.model_copy(update={"restores": True})
 
 
 class Unrouted(Frozen):
@@ -134,6 +138,11 @@ class Tickets:
         self._store.create(_CLOSED + load.id, b"")  # Stops a late event, which may come for 24 hours.
         self.open.delete(load.id)
         return load
+
+    def reported_cause(self, load: Load) -> str | None:
+        """Return why a job couldn't finish this load, if the job lived to say so."""
+        cause = self._store.get(interruption_key(load.id))
+        return cause.decode() if cause else None
 
     def record_unmatched(self, stored: StoredObject, reason: str) -> None:
         if self.unmatched.create(stored.id, Unrouted(delivery=stored, reason=reason)):
