@@ -12,8 +12,8 @@ from contextlib import suppress
 from dropload.changing.erasure import Traces, erasure
 from dropload.changing.lending import lent
 from dropload.changing.migration_plan import checked_plan
-from dropload.changing.rebuild import persistently
 from dropload.changing.resampling import resample
+from dropload.changing.retrying import persistently
 from dropload.changing.spare_tables import SpareTables
 from dropload.changing.unowned_tables import declared_tables
 from dropload.control.feed_checks import require_usable
@@ -40,10 +40,8 @@ class Forgetting:
             raise UsageError(f"Nothing was changed. {fault}")
         require_usable(place, place.catalog(), {feed.name for feed in self.feeds})
         with place.warehouse.session() as session:
-            for feed in self.feeds:
-                checked_plan(
-                    session, feed, place.catalog()
-                )  # It raises if a migration has copies of the rows.
+            for feed in self.feeds:  # This raises if a migration has copies of the rows.
+                checked_plan(session, feed, place.catalog())
 
     def traces(self) -> dict[str, Traces]:
         """Return, by feed, what would be deleted."""
@@ -145,8 +143,9 @@ def lift(place: Place, subject: str, texts: Sequence[str]) -> int:
 
 def _feeds_with(place: Place, subject: str) -> list[Feed]:
     catalog = place.catalog()
-    for broken in (broken for broken in catalog.broken.values() if broken.may_be_sensitive):
-        raise FeedError(f"Nothing was changed, since a broken feed may have the subject. {broken.error}")
+    for broken in catalog.broken.values():
+        if broken.may_be_sensitive:
+            raise FeedError(f"Nothing was changed, since a broken feed may have the subject. {broken.error}")
     subjects = {
         column.subject for feed in catalog.feeds.values() for column in feed.columns if column.subject
     }

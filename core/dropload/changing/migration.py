@@ -8,8 +8,9 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from dropload.changing.migration_plan import checked_plan
-from dropload.changing.rebuild import Rebuild, persistently
+from dropload.changing.rebuild import Rebuild
 from dropload.changing.resampling import resample
+from dropload.changing.retrying import persistently
 from dropload.changing.spare_tables import SpareTables
 from dropload.changing.stored_rows import StoredRows, into_coming
 from dropload.changing.switch import State, Switch
@@ -143,5 +144,8 @@ class Migration:
             )
 
     def _require_nothing_in_the_way(self, session: Session) -> None:
-        for name in (name for name in self.plan.in_the_way if edits.has_any_row(session, name)):
-            raise UsageError(f"The table {name} exists already, and has rows. Give the feed another name.")
+        for name in self.plan.in_the_way:
+            if edits.has_any_row(session, name):
+                raise UsageError(
+                    f"The table {name} exists already, and has rows. Give the feed another name."
+                )

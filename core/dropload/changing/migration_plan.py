@@ -77,9 +77,10 @@ class MigrationPlan:
 
     def changes(self) -> list[str]:
         """Describe each change, whether or not it needs a migration."""
-        history = f"The history of {self.feed_under_old_name.name} passes to {self.feed.name}."
-        of_tables = (change for fit in self.fits for change in (*fit.unsafe_changes(), *fit.safe_changes()))
-        return [*[history] * self.renames_the_feed, *of_tables]
+        changes = [change for fit in self.fits for change in (*fit.unsafe_changes(), *fit.safe_changes())]
+        if self.renames_the_feed:
+            changes.insert(0, f"The history of {self.feed_under_old_name.name} passes to {self.feed.name}.")
+        return changes
 
     def replaced(self, *, reads_files: bool) -> Sequence[TableFit]:
         """Return the tables to replace. Where only summaries differ, the rows' own table stays."""

@@ -11,9 +11,10 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Protocol
 
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+from tenacity import stop_after_attempt
 
 from dropload.changing.obstacles import CannotRebuild, Obstacles
+from dropload.changing.retrying import persistently
 from dropload.changing.selection import Selection
 from dropload.changing.spare_tables import SpareTables
 from dropload.codes import Status
@@ -37,15 +38,6 @@ from dropload.seams import Session
 from dropload.settings import Local
 
 Progress = Callable[[int, int], None]  # It takes how many files have been read, and of how many.
-
-
-# Calls a function again after a transient error, as when a commit has come in between.
-persistently = Retrying(
-    retry=retry_if_exception_type(TransientError),
-    wait=wait_random_exponential(0.1, max=10),
-    stop=stop_after_attempt(20),
-    reraise=True,
-)
 
 
 class NewTables(Protocol):
@@ -128,9 +120,8 @@ class Rebuild:
         files = obstacles.readable_files()
         self._begin_if_needed(selection, files)
         done = {outcome.delivery_id for outcome in self._outcomes}
-        for batch in cut_into_batches(
-            [self._load(file, selection) for file in files if file.delivery_id not in done]
-        ):
+        unread = [self._load(file, selection) for file in files if file.delivery_id not in done]
+        for batch in cut_into_batches(unread):
             self._read_batch(batch, selection, lambda: progress(len(self._outcomes), len(files)))
             obstacles.require_no_fault(self._outcomes)
         obstacles.require_no_fault(self._outcomes)  # A file that an earlier try refused may matter by now.

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from dropload import limits
 from dropload.changing.lending import lent
-from dropload.changing.rebuild import persistently
+from dropload.changing.retrying import persistently
 from dropload.checking.arrays import Numbers, arrow_schema
 from dropload.checking.row_hashes import hash_rows
 from dropload.feeds import Feed

@@ -38,7 +38,6 @@ class Selection:
             if word is ledger.outcomes[delivery][-1]
             and word.created_at >= self.first_day
             and ledger.mode_of(word) != ledger.feed.written_by
-            and word.status != Status.LOADED
             and not any(outcome.status == Status.LOADED for outcome in ledger.outcomes[delivery])
         ]
 

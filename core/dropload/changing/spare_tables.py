@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from dropload.changing.selection import Selection
-from dropload.codes import Status
 from dropload.commit import edits, schema, summaries
 from dropload.commit.decision import History
 from dropload.commit.findings import Findings
@@ -111,7 +110,7 @@ def _undo_in(selection: Selection) -> Recording:
     ledger, now = selection.ledger, datetime.now(UTC)
     if (load := selection.undone) is None:
         return Recording(ledger.feed.name, ledger.last_seq, now, [], [])
-    findings = Findings(Load(delivery=load.delivery, feed=load.feed, undo=True), Status.UNDONE)
+    findings = Findings.of_undo(Load(delivery=load.delivery, feed=load.feed, undo=True))
     rows, seq = ledger.rows_left(load), ledger.last_seq + 1
     of_the_load = load.model_dump(include={"load_id", "content_hash", "write_mode", "former_feeds"})
     of_the_feed = {"feed_hash": ledger.feed.hash, "is_discreet": ledger.feed.hides_names}

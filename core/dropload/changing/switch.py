@@ -18,7 +18,7 @@ from enum import StrEnum
 
 from tenacity import stop_after_attempt
 
-from dropload.changing.rebuild import persistently
+from dropload.changing.retrying import persistently
 from dropload.commit.table_fit import TableFit
 from dropload.errors import PermanentError, TransientError, WarehouseError
 from dropload.feeds import Feed

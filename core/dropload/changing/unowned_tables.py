@@ -26,7 +26,7 @@ def is_unowned(place: Place, name: str) -> bool:
 
 def remove(place: Place, name: str) -> None:
     """Set aside a table that no feed declares. A feed's history stays, and says that its rows are gone."""
-    for broken in place.catalog().broken.values():  # That feed may declare it.
+    if broken := next(iter(place.catalog().broken.values()), None):  # That feed may declare it.
         raise UsageError(f"Nothing was changed, since a feed is broken. {broken.error}")
     with place.warehouse.session(write=True) as session:
         for table in sorted({name, f"_deleted_{name}"} & session.table_admin().names()):
