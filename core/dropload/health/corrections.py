@@ -1,16 +1,21 @@
-"""Tells whether a file that was turned away has been corrected since, going by the later files' names."""
+"""Tells whether a file that was turned away has been corrected since, mostly by later files' names."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from enum import Enum
 
+from dropload.codes import Reason, Status
 from dropload.feeds import Feed
 from dropload.feeds.version_names import stem_of
 from dropload.ledger.periods import NameHistory, names_like
+from dropload.ledger.rank import rank
 from dropload.ledger.scope import Scope
 from dropload.loads import Outcome
 from dropload.seams import Session
+
+# A refusal for one of these reasons left everything as it should be, and nothing can mend it.
+_NOTHING_TO_MEND = (Reason.CANNOT_UNDO, Reason.MODE_CHANGED, Reason.KEYS_LOST)
 
 
 class Corrected(Enum):
@@ -50,3 +55,20 @@ def _brings_batches(name: NameHistory, load: Outcome, feed: Feed) -> bool:
         return False
     grown = 0 if feed.key else name.replacing
     return name.loaded - grown > 1 or name.last_loaded < load.created_at
+
+
+def mended(load: Outcome, corrections: Corrections, feed: Feed, recent: Sequence[Outcome]) -> Corrected:
+    """Say whether a file that was turned away needs no attention any more. `recent` is of its feed."""
+    if load.reason in _NOTHING_TO_MEND:
+        return Corrected.YES
+    if feed.mode.keeps_one_file and load.status != Status.DUPLICATE:
+        is_replaced = any(
+            one.status == Status.LOADED and rank(one, feed) > rank(load, feed) for one in recent
+        )
+        return Corrected.YES if is_replaced else Corrected.NO
+    # A file that was fine may hold other rows than the next file with its name, so that one doesn't correct
+    # it, unless the write mode would have replaced it anyway.
+    is_files_fault = load.status == Status.REFUSED or load.reason in (Reason.TRANSFORM, Reason.GONE)
+    if is_files_fault or (load.status == Status.FAILED and feed.mode.replaces_own_name):
+        return corrections.of(load, feed)
+    return Corrected.NO

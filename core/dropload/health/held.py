@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from dropload.codes import Status
-from dropload.commit.fates import subjects_of
+from dropload.commit.fates import Step, subjects_of
 from dropload.commit.holds.messages import HeldMessage
 from dropload.ledger.entries import entries_of
 from dropload.loads import Outcome
@@ -12,14 +12,15 @@ from dropload.places import Place
 from dropload.seams import Row, Session
 
 
+def step_rows(place: Place, steps: Sequence[Step]) -> list[Row]:
+    return [{"purpose": purpose, "command": place.command(*arguments)} for purpose, arguments in steps]
+
+
 def held_row(place: Place, held: Outcome) -> Row:
     message = HeldMessage.in_outcome(held)
-    steps = [
-        {"purpose": purpose, "command": place.command(*arguments)} for purpose, arguments in message.steps
-    ]
     replay = "replay", "--feed", held.feed
     cures = [cure.replace(" ".join(["dropload", *replay]), place.command(*replay)) for cure in message.cures]
-    return {"evidence": list(message.evidence), "steps": steps, "cures": cures}
+    return {"evidence": list(message.evidence), "steps": step_rows(place, message.steps), "cures": cures}
 
 
 def with_stale_evidence(session: Session, held: Sequence[Outcome]) -> set[str]:

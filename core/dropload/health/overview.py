@@ -6,7 +6,7 @@ from typing import Any
 from dropload.codes import FAULTY, STOPPED, Reason, Status
 from dropload.feeds.folder import Catalog
 from dropload.health.assessment import FeedHealth, assess
-from dropload.health.held import held_row
+from dropload.health.held import held_row, step_rows
 from dropload.health.open_work import OpenFile, open_files
 from dropload.health.problems import Problem, of_open_file
 from dropload.ledger.periods import FeedTotals, FileState, last_outcomes, newest_files, totals_by_feed
@@ -23,10 +23,8 @@ def history(place: Place, scope: Scope) -> dict[str, Any]:
     """Gather the outcomes of the scope's one file or load, and its deliveries that still wait."""
     with place.warehouse.session() as session:
         outcomes = last_outcomes(session, scope, HISTORY)
-    catalog, waiting = (
-        place.catalog(),
-        open_files(place, scope, {outcome.delivery_id for outcome in outcomes}),
-    )
+    catalog = place.catalog()
+    waiting = open_files(place, scope, {outcome.delivery_id for outcome in outcomes})
     rows = [outcome_row(place, catalog, outcome) for outcome in outcomes]
     return {"since": scope.since, "history": rows, **_unfinished(place, waiting)}
 
@@ -84,9 +82,7 @@ def _feed_row(feed: FeedHealth, scope: Scope, totals: FeedTotals) -> Row:
 def _problem_row(place: Place, catalog: Catalog, problem: Problem) -> Row:
     about = outcome_row(place, catalog, problem.load) if problem.load else {}
     about = _open_row(place, problem.file) if problem.file else about
-    steps = [
-        {"purpose": purpose, "command": place.command(*arguments)} for purpose, arguments in problem.steps
-    ]
+    steps = step_rows(place, problem.steps)
     own = {"level": problem.level, "kind": problem.kind, "feed": problem.feed, "message": problem.message}
     is_hidden = problem.load and about["message"] != problem.load.message
     if problem.kind in FAULTY or (is_hidden and problem.kind in (Status.HELD, "check")):
@@ -129,11 +125,18 @@ def outcome_row(place: Place, catalog: Catalog, outcome: Outcome) -> Row:
     if outcome.status == Status.HELD:
         row |= held_row(place, outcome)
     if catalog.hides(outcome.feed) and not outcome.is_discreet:
-        row["extra_columns"] = row["details"] = None
-        quotes_values = any(f"{reason}:" in (outcome.doubts or "") for reason in (Reason.CHECK, Reason.TOTAL))
-        is_held_by_check = outcome.status == Status.HELD and quotes_values
-        if outcome.message and (outcome.status in (*FAULTY, Status.LOADED, Status.EMPTY) or is_held_by_check):
-            reason = f"The reason is {outcome.reason}. " if outcome.reason else ""
-            row["message"] = f"{reason}Its message may quote a sensitive value. dropload check gives it anew."
-            row |= {"evidence": [row["message"]], "cures": []} if is_held_by_check else {}
+        row |= _without_quoted_values(outcome)
+    return row
+
+
+def _without_quoted_values(outcome: Outcome) -> Row:
+    """Return what stands in for the fields that may quote a file, which was read before its feed hid any."""
+    row: Row = {"extra_columns": None, "details": None}
+    quotes_values = any(f"{reason}:" in (outcome.doubts or "") for reason in (Reason.CHECK, Reason.TOTAL))
+    is_held_by_check = outcome.status == Status.HELD and quotes_values
+    if outcome.message and (outcome.status in (*FAULTY, Status.LOADED, Status.EMPTY) or is_held_by_check):
+        reason = f"The reason is {outcome.reason}. " if outcome.reason else ""
+        row["message"] = f"{reason}Its message may quote a sensitive value. dropload check gives it anew."
+        if is_held_by_check:
+            row |= {"evidence": [row["message"]], "cures": []}
     return row

@@ -61,7 +61,8 @@ class Rejected:
         for row in self._counts:
             about = {key: row[key] for key in ("feed", "column_name", "reason")}
             group = groups.setdefault(tuple(about.values()), about | {"count": 0, "examples": []})
-            sampled |= {row["load_id"]} if group["count"] < EXAMPLES else set()
+            if group["count"] < EXAMPLES:
+                sampled.add(row["load_id"])
             group["count"] += row["n"]
         sql = f"""SELECT {_GROUP}, load_id, source_file, line, message, raw, recorded_at FROM `_rejects`
             WHERE recorded_at >= @since AND load_id IN {self._session.texts("sampled")}
@@ -112,11 +113,9 @@ class Rejected:
 
 
 def sampling_note(load: Row) -> str:
-    counted = (
-        "All are counted"
-        if sum(load["columns"].values()) == load["rows_rejected"]
-        else "Only those are counted"
-    )
+    """Say that a load, as `by_load` gives it, has only some of its rejects stored."""
+    are_all_counted = sum(load["columns"].values()) == load["rows_rejected"]
+    counted = "All are counted" if are_all_counted else "Only those are counted"
     return (
         f"{load['source_file']} has {load['rows_rejected']:,} bad rows. Since it was refused, only "
         f"{load['kept']:,} are kept. {counted} by column."

@@ -70,14 +70,17 @@ class Receipt:
         if counts := [f"{rows:,} {fate.replace('_', ' ')}" for fate, rows in self.rows.items() if rows]:
             yield f"Rows:      {', '.join(counts)}"
         yield f"Reference: {self.reference}"
-        yield from ("", self.problem) if self.problem else ()
+        if self.problem:
+            yield from ("", self.problem)
         yield from ("", self.next_step)
-        yield from ("", "Rows with a problem:") if self.bad_rows else ()
+        if not self.bad_rows:
+            return
+        yield from ("", "Rows with a problem:")
         for row in self.bad_rows:
             member = f"{row.file}, " if row.file != self.file else ""
             column = f", column {row.column}" if row.column else ""
             yield f"  {member}line {row.line}{column}: {row.problem}"
-        if self.bad_rows and (unlisted := self.rows["with_problems"] - len(self.bad_rows)):
+        if unlisted := self.rows["with_problems"] - len(self.bad_rows):
             yield f"  And {count(unlisted, 'more row')} with such problems."
 
 
@@ -161,7 +164,7 @@ def _bad_row(reject: Row, file: str, feed: Feed) -> BadRow:
     problem = sentences.BY_REJECT_REASON.get(reason) or fact or sentences.UNUSABLE
     if reason == "rule":
         problem = f"{problem} {_rules(feed, 'rule')}".strip()
-    for column in (column for column in feed.columns if column.name == name):
+    if column := next((column for column in feed.columns if column.name == name), None):
         name = column.header
         if column.from_path:
             problem = f"The value comes from the file's name, so rename the file. {problem}"
