@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import sys
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Annotated
@@ -26,6 +27,15 @@ Subject = Annotated[
 ]
 Yes = Annotated[bool, typer.Option("--yes", help="Don't ask first.")]
 Wait = Annotated[bool, typer.Option(help="Wait for the outcomes.")]
+
+
+def ask_unless(yes: bool) -> None:
+    """Ask whether to go ahead, unless --yes was given. Without a terminal to ask in, raise UsageError."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise UsageError("Nothing was changed. To go ahead, add --yes.")
+    typer.confirm("Go ahead?", abort=True)
 
 
 def scope_of(since: str | None = None, feed: str | None = None, subject: str | None = None) -> Scope:

@@ -83,16 +83,19 @@ def _place(options: dict[str, str]) -> Place:
         }
     variables |= options
     if path := variables.get("DROPLOAD_DEPLOYMENT"):
-        try:
-            stored = json.loads(Path(path).read_bytes())
-            own_feeds = {key: variables[key] for key in variables.keys() & {"DROPLOAD_FEEDS"}}
-            variables |= {"DROPLOAD_PROJECT": stored["DROPLOAD_PROJECT"], **stored, **own_feeds}
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise UsageError(
-                f"{path} isn't the output of `terraform output -json settings`: {error}"
-            ) from None
+        own_feeds = {key: value for key, value in variables.items() if key == "DROPLOAD_FEEDS"}
+        variables |= _deployed_variables(path) | own_feeds
     place = Place.from_variables(variables)
     place.options = [
         word for key, value in options.items() for word in (f"--{key.removeprefix(PREFIX).lower()}", value)
     ]
     return place
+
+
+def _deployed_variables(path: str) -> dict[str, str]:
+    """Read the file that `make deploy` wrote. It must name a project."""
+    try:
+        stored = json.loads(Path(path).read_bytes())
+        return {"DROPLOAD_PROJECT": stored["DROPLOAD_PROJECT"], **stored}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UsageError(f"{path} isn't the output of `terraform output -json settings`: {error}") from None

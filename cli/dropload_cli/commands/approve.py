@@ -4,7 +4,7 @@ import typer
 
 from dropload.control import repair
 from dropload.places import Place
-from dropload_cli.loading import outcomes
+from dropload_cli.loading import waiting
 from dropload_cli.options import Wait
 
 
@@ -21,4 +21,4 @@ def approve(
 ) -> None:
     """Load a held file, in spite of the doubts that held it."""
     place.upgrade()
-    outcomes.carry_out(place, repair.approve(place, load_id, replacing or []), wait)
+    waiting.carry_out(place, repair.approve(place, load_id, replacing or []), wait)

@@ -9,7 +9,7 @@ from dropload.parallel import in_parallel
 from dropload.places import Place
 from dropload.wording import count
 from dropload_cli import terminal
-from dropload_cli.loading import outcomes
+from dropload_cli.loading import waiting
 from dropload_cli.options import FeedName, Wait
 from dropload_cli.terminal import say
 
@@ -30,12 +30,15 @@ def backfill(
         return
 
     require_usable(place, routing_catalog(place), {taker.name for _, taker in routed})
-    loads = []
-    for stored, taker in (pair for pair in routed if pair[1].parts):
-        take_in(place, stored, [taker], is_late=True)
-    routed = [pair for pair in routed if not pair[1].parts]
+    loads, whole_files = [], []
+    for stored, taker in routed:
+        if taker.parts:
+            take_in(place, stored, [taker], is_late=True)
+        else:
+            whole_files.append((stored, taker))
     with terminal.progress("Writing tickets") as bar:
-        for done, ticket in enumerate(in_parallel(lambda pair: open_ticket(place, *pair), routed), 1):
-            loads += [ticket.load] if ticket else []
-            bar.update(done, len(routed), "Writing tickets")
-    outcomes.finish(place, loads + outcomes.ready_sets(place), wait)
+        for done, ticket in enumerate(in_parallel(lambda pair: open_ticket(place, *pair), whole_files), 1):
+            if ticket:
+                loads.append(ticket.load)
+            bar.update(done, len(whole_files), "Writing tickets")
+    waiting.finish(place, loads + waiting.ready_sets(place), wait)

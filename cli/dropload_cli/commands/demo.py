@@ -8,7 +8,7 @@ from dropload.ledger.lookups import has_other_files
 from dropload.loads import Delivery, Load
 from dropload.places import Place
 from dropload_cli import terminal
-from dropload_cli.loading import outcomes
+from dropload_cli.loading import outcomes, waiting
 from dropload_cli.options import scope_of
 from dropload_cli.terminal import say
 
@@ -38,8 +38,8 @@ def demo(place: Place) -> None:
             loads.append(Load(delivery=Delivery.of(stored), feed=feed))
             terminal.note(f"Dropped {name} in the bucket, and sent its event to the function.")
             post_event(address, stored)
-        outcomes.sweep_until_done(place, loads)
-    results = outcomes.answers(place, loads)
+        waiting.sweep_until_done(place, loads)
+    results = waiting.answers(place, loads)
     say()
     outcomes.show(place, results)
     place.options = options if home == usual_home else ["--home", str(_shown(home))]

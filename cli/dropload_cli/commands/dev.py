@@ -14,7 +14,7 @@ from dropload.control.tickets import Tickets
 from dropload.loads import StoredObject
 from dropload.places import Place
 from dropload_cli import terminal
-from dropload_cli.loading import outcomes
+from dropload_cli.loading import outcomes, waiting
 
 
 def dev(
@@ -48,7 +48,7 @@ def _announce(place: Place, address: str, stored: StoredObject) -> None:
 
 
 def _narrate(place: Place, told: set[str], swept: Swept) -> None:
-    for outcome in outcomes.answers(place, swept.closed):
+    for outcome in waiting.answers(place, swept.closed):
         outcomes.describe(place, outcome)
     for blocked in (one for one in swept.blocked if one.ticket.load.id not in told):
         told.add(blocked.ticket.load.id)

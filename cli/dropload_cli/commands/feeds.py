@@ -35,9 +35,8 @@ def feeds(place: Place, format: Format = View.table) -> None:
         terminal.table(["feed", "match", "write", "columns", "state"], cells)
     else:
         terminal.say(f"{place.feeds_folder} has no feed. Draft one: dropload init FILE -o NAME")
-    for error in (errors := [row["error"] for row in rows if row["error"]]):
-        terminal.note(error)
-    if errors:
+    if errors := [row["error"] for row in rows if row["error"]]:
+        terminal.note("\n".join(errors))
         raise typer.Exit(2)
 
 

@@ -8,8 +8,7 @@ from dropload.places import Place
 from dropload.settings import Local, Settings
 from dropload.tables import is_of_a_migration
 from dropload.wording import count, plain_listing
-from dropload_cli.loading.rebuilding import ask_first
-from dropload_cli.options import Yes
+from dropload_cli.options import Yes, ask_unless
 from dropload_cli.terminal import say
 
 if TYPE_CHECKING:
@@ -50,8 +49,7 @@ def forget(
         *(f"{name}: the whole old table" for name in people.kept_tables()),
     ):
         say(f"  {line}")
-    if not yes:
-        ask_first()
+    ask_unless(yes)
     deleted = people.carry_out()
     rows = sum(one.rows for one in deleted.values())
     say(f"Forgotten. Deleted {count(rows, 'row')}, and no load brings them back.")

@@ -7,19 +7,18 @@ from dropload.changing import unowned_tables
 from dropload.changing.switch import KEPT_FOR, State
 from dropload.control import repair
 from dropload.errors import UsageError
-from dropload.feeds import Feed
 from dropload.places import Place
 from dropload.settings import Local
 from dropload.wording import count
-from dropload_cli.loading import outcomes
+from dropload_cli.loading import waiting
 from dropload_cli.loading.rebuilding import (
-    ask_first,
+    rows_now,
     run_with_progress,
-    standing_rows,
+    standing_loads,
     tell_results,
     warn_of_new_mode,
 )
-from dropload_cli.options import Yes
+from dropload_cli.options import Yes, ask_unless
 from dropload_cli.terminal import say
 
 if TYPE_CHECKING:
@@ -65,33 +64,28 @@ def migrate(
 def _carry_out(place: Place, migration: "Migration", yes: bool) -> None:
     plan = migration.plan
     rebuild = migration.rebuild() if migration.reasons_to_read_files else None
-    files, before = rebuild.files() if rebuild else [], standing_rows(place, plan.feed_under_old_name)
-    say(f"{plan.feed_under_old_name.name} has {count(sum(before.values()), 'row')}. In this migration:")
+    files = rebuild.files() if rebuild else []
+    standing, had = standing_loads(place, plan.feed_under_old_name)
+    say(f"{plan.feed_under_old_name.name} has {count(had, 'row')}. In this migration:")
     for change in plan.changes():
         say(f"  {change}")
     if rebuild:
         say(" ".join(migration.reasons_to_read_files))
         say(f"So it reads {count(len(files), 'file')} again, by all of today's feed, as a rebuild does.")
-        warn_of_new_mode(plan.feed, files, before)
+        warn_of_new_mode(plan.feed, files, standing)
     elif plan.main_table.retyped:
         say("It converts the stored values. What the old type lost, such as leading zeros, stays lost.")
     else:
         say("It copies the stored rows, and reads no file.")
     say(f"Each old table {_KEPT}.")
-    if not yes:
-        ask_first()
+    ask_unless(yes)
     if rebuild:
         tell_results(run_with_progress(rebuild), rebuild.left_out())
     else:
         migration.copy()
-    _tell_the_end(place, plan.feed, sum(before.values()), has_read_files=rebuild is not None)
-
-
-def _tell_the_end(place: Place, feed: Feed, had: int, *, has_read_files: bool) -> None:
-    rows = count(sum(standing_rows(place, feed).values()), "row")
-    say(f"Migrated {feed.name}. It has {rows}, and had {had:,}.")
-    if has_read_files:
-        outcomes.carry_out(place, repair.replay_held_for_the_mode(place, feed), wait=True)
+    say(f"Migrated {plan.feed.name}. It has {rows_now(place, plan.feed)}, and had {had:,}.")
+    if rebuild:
+        waiting.carry_out(place, repair.replay_held_for_the_mode(place, plan.feed), wait=True)
 
 
 def _remove_table(place: Place, name: str, drops: Collection[str], yes: bool) -> None:
@@ -99,7 +93,6 @@ def _remove_table(place: Place, name: str, drops: Collection[str], yes: bool) ->
         command = place.command("migrate", name, "--drop", name)
         raise UsageError(f"No feed declares the table {name}. To remove it, run: {command}")
     say(f"No feed declares the table {name}, so it goes. It {_KEPT}.")
-    if not yes:
-        ask_first()
+    ask_unless(yes)
     unowned_tables.remove(place, name)
     say(f"Removed {name}.")

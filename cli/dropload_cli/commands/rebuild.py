@@ -8,15 +8,15 @@ from dropload.control import repair
 from dropload.ledger.scope import EVER
 from dropload.places import Place
 from dropload.wording import count
-from dropload_cli.loading import outcomes
+from dropload_cli.loading import waiting
 from dropload_cli.loading.rebuilding import (
-    ask_first,
+    rows_now,
     run_with_progress,
-    standing_rows,
+    standing_loads,
     tell_results,
     warn_of_new_mode,
 )
-from dropload_cli.options import Yes, parse_since
+from dropload_cli.options import Yes, ask_unless, parse_since
 from dropload_cli.terminal import say
 
 
@@ -38,13 +38,10 @@ def rebuild(
     if not (files := work.files()):
         say(f"{feed.name} has no file to read again.")
         return
-    before = standing_rows(place, feed)
-    had = sum(before.values())
+    standing, had = standing_loads(place, feed)
     say(f"{feed.name} has {count(had, 'row')}. A rebuild reads {count(len(files), 'file')} again.")
-    warn_of_new_mode(feed, files, before)
-    if not yes:
-        ask_first()
+    warn_of_new_mode(feed, files, standing)
+    ask_unless(yes)
     tell_results(run_with_progress(work), work.left_out())
-    rows = count(sum(standing_rows(place, feed).values()), "row")
-    say(f"Rebuilt {feed.name}. It has {rows}, and had {had:,}.")
-    outcomes.carry_out(place, repair.replay_held_for_the_mode(place, feed), wait=True)
+    say(f"Rebuilt {feed.name}. It has {rows_now(place, feed)}, and had {had:,}.")
+    waiting.carry_out(place, repair.replay_held_for_the_mode(place, feed), wait=True)

@@ -5,7 +5,7 @@ import typer
 from dropload.control import repair
 from dropload.errors import UsageError
 from dropload.places import Place
-from dropload_cli.loading import outcomes
+from dropload_cli.loading import waiting
 from dropload_cli.options import Wait
 from dropload_cli.terminal import say
 
@@ -31,4 +31,4 @@ def replay(
         raise UsageError("Give either a load's id or --feed.")
     if not request.loads and not request.notes:
         say(f"{feed} has no held, refused or failed file.")
-    outcomes.carry_out(place, request, wait)
+    waiting.carry_out(place, request, wait)

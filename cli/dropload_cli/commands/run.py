@@ -19,7 +19,7 @@ from dropload.loads import Load, Outcome
 from dropload.places import Place
 from dropload.settings import Local
 from dropload_cli import terminal
-from dropload_cli.loading import outcomes
+from dropload_cli.loading import outcomes, waiting
 from dropload_cli.loading.delivering import Given, deliver, routed
 from dropload_cli.loading.local_job import STILL_OPEN, run_here
 from dropload_cli.options import Format, View
@@ -57,7 +57,7 @@ def run(
                 loads, results = _run_locally(place, given, wrong_feeds, beam_arguments, chunk_bytes)
             elif loads := _deliver(place, given, wrong_feeds):
                 terminal.note("Uploaded. Dataflow takes some minutes to start a job. Ctrl-C doesn't stop it.")
-                results = outcomes.await_outcomes(place, loads)
+                results = waiting.await_outcomes(place, loads)
             outcomes.show(place, results)
         if len(results) < len(loads):
             raise TransientError(STILL_OPEN)
@@ -100,10 +100,10 @@ def _run_locally(
     if not (loads := delivering.result()):
         return [], []
     causes = run_here(place, loads, beam_arguments, chunk_bytes)
-    results = outcomes.answers(place, loads)
+    results = waiting.answers(place, loads)
     finished = {outcome.load_id for outcome in results}
-    waiting = {outcome.load_id for outcome in results if may_be_mended(outcome)}
-    close_announced(place, [load for load in loads if load.id in finished - waiting])
+    mendable = {outcome.load_id for outcome in results if may_be_mended(outcome)}
+    close_announced(place, [load for load in loads if load.id in finished - mendable])
     Tickets(place.store).expire_work()
     for load in (load for load in loads if load.id not in finished):
         terminal.note(f"{load.delivery.name} wasn't loaded: {causes.get(load.id)}")

@@ -10,7 +10,7 @@ from dropload.ledger.recount import recount
 from dropload.places import Place
 from dropload.wording import count
 from dropload_cli import terminal
-from dropload_cli.loading import outcomes
+from dropload_cli.loading import waiting
 from dropload_cli.options import Wait
 from dropload_cli.terminal import say
 
@@ -28,12 +28,12 @@ def sweep(place: Place, wait: Wait = True) -> None:
         for feed in catalog.feeds:
             place.announcer.catch_up(session, feed)  # A job that was launched by hand has no ticket.
             recount(session, feed)  # Someone may have deleted rows by hand.
-    outcomes.ready_sets(place)
+    waiting.ready_sets(place)
     alert_waiting(place, catalog)
     retry_references(place, catalog)
     open_work = ticket_reports(place, tickets.open.all(), catalog)
     if unfinished := [one.ticket.load for one in open_work if one.state != TicketState.ANSWERED]:
-        outcomes.finish(place, unfinished, wait)
+        waiting.finish(place, unfinished, wait)
     else:
         sweep_tickets(place)
         say("Nothing else is waiting." if held or tickets.parts.ids() else "Nothing is waiting.")

@@ -1,29 +1,17 @@
-"""Waits for loads to get their outcomes, and prints the outcomes."""
+"""Prints loads' outcomes."""
 
-import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Sequence
 
 import typer
 
 from dropload.codes import STOPPED, Status
 from dropload.commit.findings import Findings
-from dropload.control.feed_checks import require_usable
-from dropload.control.repair import Request
-from dropload.control.routing import routing_catalog
-from dropload.control.sets.gathering import LOCAL_QUIET, settle_sets
-from dropload.control.sweep import sweep_tickets
-from dropload.control.tickets import Ticket, Tickets
 from dropload.health.held import held_row
-from dropload.ledger.lookups import outcomes_of
-from dropload.loads import Load, Outcome
-from dropload.parallel import in_parallel
+from dropload.loads import Outcome
 from dropload.places import Place
 from dropload.seams import Row
-from dropload.settings import Local
 from dropload.wording import count
-from dropload_cli import terminal
 from dropload_cli.terminal import say
 
 _IN_FULL = 20
@@ -32,98 +20,22 @@ _FIRST_REJECTS = """SELECT * FROM `_rejects`
     ORDER BY source_file, line LIMIT 3"""
 
 
-def carry_out(place: Place, request: Request, wait: bool) -> None:
-    """Print a replay's or an undo's notes, write a ticket for each of its loads, and sweep the tickets."""
-    for note in request.notes:
-        say(note)
-    if request.loads:
-        require_usable(place, routing_catalog(place), {load.feed for load in request.loads})
-        list(in_parallel(Tickets(place.store).create, (Ticket(load=load) for load in request.loads)))
-        finish(place, request.loads, wait)
-
-
-def finish(place: Place, loads: Sequence[Load], wait: bool) -> None:
-    if not wait:
-        sweep_tickets(place)
-        say(f"Asked for {count(len(loads), 'load')}. `dropload status` follows them.")
-        return
-    blocked = sweep_until_done(place, loads)
-    for load in (load for load in loads if load.id in blocked):
-        terminal.note(f"{load.delivery.name} waits. {blocked[load.id]}")
-    show(place, answers(place, [load for load in loads if load.id not in blocked]))
-    if blocked:
-        raise typer.Exit(2)
-
-
-def ready_sets(place: Place) -> list[Load]:
-    """Write a ticket for each set of parts that is ready, and return the loads. Print why other sets wait."""
-    loads, waiting = settle_sets(place, catalog := routing_catalog(place))
-    now = datetime.now(UTC)
-    if soon := [one.due - now for one in waiting if not one.parts.lacks and one.due - now <= LOCAL_QUIET]:
-        time.sleep(max(max(soon).total_seconds(), 0))
-        more, waiting = settle_sets(place, catalog)
-        loads += more
-    for one in waiting:
-        say(f"{one.parts.name} -> {one.feed.name}: waiting. {one.why_waiting}")
-    return loads
-
-
-def answers(place: Place, loads: Sequence[Load]) -> list[Outcome]:
-    """Return the outcome of each load that has one."""
-    found = outcomes_of(place.warehouse, (load.delivery for load in loads))
-    return [answer for load in loads if (answer := load.outcome_among(found[load.delivery.id]))]
-
-
-def sweep_until_done(place: Place, loads: Sequence[Load]) -> dict[str, str]:
-    """Sweep until each load has an outcome or is blocked by a fault in its feed.
-
-    Return the feed's error for each blocked load, by load id.
-    """
-    ids, pauses = {load.id for load in loads}, _pauses(place)
-    with terminal.progress("Loading") as bar:
-        while True:
-            swept = sweep_tickets(place)
-            blocked = {s.ticket.load.id: str(s.blocker) for s in swept.blocked if s.ticket.load.id in ids}
-            done = {load.id for load in swept.answered} | blocked.keys()
-            if not (left := ids & Tickets(place.store).open.ids() - done):
-                return blocked
-            bar.update(len(ids) - len(left), len(ids), "Loading")
-            time.sleep(next(pauses))
-
-
-def await_outcomes(place: Place, loads: Sequence[Load]) -> list[Outcome]:
-    """Poll the ledger until every load has an outcome, and return the outcomes.
-
-    Nothing is launched here, since the deployed function does that.
-    """
-    pauses = _pauses(place)
-    with terminal.progress("Loading") as bar:
-        while len(found := answers(place, loads)) < len(loads):
-            bar.update(len(found), len(loads), "Loading")
-            time.sleep(next(pauses))
-    return found
-
-
-def _pauses(place: Place) -> Iterator[float]:
-    pause, longest = 0.2, 0.5 if isinstance(place.settings, Local) else 15
-    while True:
-        yield pause
-        pause = min(pause * 1.3, longest)
-
-
 def show(place: Place, results: Sequence[Outcome]) -> None:
     """Print the outcomes, and exit 1 if a file was refused or failed."""
     faulty = [outcome for outcome in results if outcome.status in STOPPED]
     for outcome in results if len(results) <= _IN_FULL else faulty[:_IN_FULL]:
         describe(place, outcome)
     if len(results) > _IN_FULL:
-        statuses = ", ".join(
-            f"{n:,} {status}" for status, n in Counter(o.status for o in results).most_common()
-        )
         rows = count(sum(outcome.rows_loaded for outcome in results), "row")
-        say(f"{count(len(results), 'file')}: {statuses}. {rows} loaded.")
+        say(f"{files_by_status(results)}. {rows} loaded.")
     if faulty:
         raise typer.Exit(1)
+
+
+def files_by_status(results: Sequence[Outcome]) -> str:
+    """Count outcomes, as in "3 files: 2 loaded, 1 held"."""
+    statuses = Counter(outcome.status for outcome in results).most_common()
+    return f"{count(len(results), 'file')}: {', '.join(f'{n:,} {status}' for status, n in statuses)}"
 
 
 def describe(place: Place, outcome: Outcome) -> None:
@@ -136,7 +48,7 @@ def describe(place: Place, outcome: Outcome) -> None:
         with place.warehouse.session() as session:
             for reject in session.select(_FIRST_REJECTS, outcome.model_dump()):
                 part = "" if reject["source_file"] == outcome.source_file else f"{reject['source_file']} "
-                say(f"  {part}{place_of(reject)}: {reject['message']}")
+                say(f"  {part}{_line_and_column(reject)}: {reject['message']}")
     if outcome.rows_rejected > 3:
         say(f"  See more: dropload rejects {outcome.load_id}")
 
@@ -163,5 +75,5 @@ def headline(result: Outcome | Findings) -> str:
     return f"loaded {count(result.rows_loaded, 'row')}, rejected {result.rows_rejected:,}{skipped}"
 
 
-def place_of(reject: Row) -> str:
+def _line_and_column(reject: Row) -> str:
     return f"line {reject['line']}" + (f", column {reject['column_name']}" if reject["column_name"] else "")
