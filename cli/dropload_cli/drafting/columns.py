@@ -11,30 +11,32 @@ from dropload_cli.drafting.shape import Field, Keys, Shape
 
 def columns_for(shapes: Sequence[Shape]) -> list[Keys]:
     """Return a string column for each field of the first shape, and for each named field of the others."""
+    fields, headers = _all_fields(shapes), shapes[0].headers
+    everywhere = set.intersection(*(shape.folded_headers for shape in shapes))
+    alike = Counter(fold(field.header) for field in fields if "position" not in field.place)
+    same = Counter(field.header for field in fields)
+    positions = (at for at, header in enumerate(headers or (), 1) if header)
+    columns: dict[str, Keys] = {}
+    for number, field in enumerate(fields, 1):
+        position = (next(positions, None) if field.header else field.place.get("position")) or number
+        name = _free_name(field, position, columns, alike)
+        place = field.place or _place_by_header(field.header, name, alike)
+        if same[field.header] > 1 and not field.place and headers:
+            place = {"position": position}
+        columns[name] = {"name": name, "type": "string", **place}
+        goes_by_header = place.keys() <= {"from"}
+        if field.may_be_absent or (goes_by_header and fold(field.header) not in everywhere):
+            columns[name]["may_be_absent"] = True
+    return list(columns.values())
+
+
+def _all_fields(shapes: Sequence[Shape]) -> list[Field]:
     fields = list(shapes[0].fields)
     for shape in shapes[1:]:
         known = {fold(field.header) for field in fields}
-        fields += {
-            f.header: f for f in shape.fields if f.place.keys() <= {"from"} and fold(f.header) not in known
-        }.values()
-    everywhere = set.intersection(*({fold(field.header) for field in shape.fields} for shape in shapes))
-    alike = Counter(fold(field.header) for field in fields if "position" not in field.place)
-    same, headers = Counter(field.header for field in fields), shapes[0].headers
-    positions = iter(at for at, header in enumerate(headers or (), 1) if header)
-    columns: dict[str, Keys] = {}
-    for number, field in enumerate(fields, 1):
-        position = next(positions, None) if field.header else field.place.get("position")
-        name = _free_name(field, position or number, columns, alike)
-        place = field.place or _place_by_header(field.header, name, alike)
-        if same[field.header] > 1 and not field.place and headers:
-            place = {"position": position or number}
-        is_everywhere = not field.may_be_absent and (
-            fold(field.header) in everywhere or bool(place.keys() - {"from"})
-        )
-        columns[name] = {"name": name, "type": "string", **place} | (
-            {} if is_everywhere else {"may_be_absent": True}
-        )
-    return list(columns.values())
+        named = (field for field in shape.fields if field.place.keys() <= {"from"})
+        fields += {field.header: field for field in named if fold(field.header) not in known}.values()
+    return fields
 
 
 def _free_name(field: Field, number: int, taken: dict[str, Keys], alike: Counter[str]) -> str:
@@ -56,4 +58,6 @@ def valid_name(header: str, fallback: str) -> str:
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", header).replace("%", " pct ").casefold()
     words = re.findall("[a-z0-9]+", unicodedata.normalize("NFKD", spaced).encode("ascii", "ignore").decode())
     name = "_".join(words)[:100]
-    return fallback if not name else name if name[0].isalpha() else f"{fallback.partition('_')[0]}_{name}"
+    if not name:
+        return fallback
+    return name if name[0].isalpha() else f"{fallback.partition('_')[0]}_{name}"

@@ -94,12 +94,12 @@ def _is_keyed(members: dict[str, Any]) -> bool:
 def _is_by_columns(document: dict[str, Any]) -> bool:
     """Say whether a document is a table as pandas or R writes it, with a list or an index for each column."""
     columns = list(document.values())
+    if len(columns) < 2:
+        return False
     if all(isinstance(column, dict) and column for column in columns):
-        return all(key.isdigit() for key in columns[0]) and len(
-            {tuple(column) for column in columns}
-        ) == 1 < len(columns)
+        return all(key.isdigit() for key in columns[0]) and len(set(map(tuple, columns))) == 1
     are_plain = all(isinstance(c, list) and not any(isinstance(v, dict | list) for v in c) for c in columns)
-    return are_plain and len(set(map(len, columns))) == 1 < len(columns)
+    return are_plain and len(set(map(len, columns))) == 1
 
 
 def _left_out(document: dict[str, Any], chosen: _Table, tables: list[_Table]) -> list[str]:

@@ -54,7 +54,8 @@ def draft_feed(store: Store, samples: Sequence[Delivery], encoding: str) -> Draf
     """
     keys: Keys = {} if encoding == "utf-8" else {"encoding": encoding}
     shape, *others = (shape_of(data_in(sample)[0], store, feed_of(keys)) for sample in samples)
-    keys |= {"parts": parts.model_dump(exclude_none=True)} if (parts := parts_of(samples[0])) else {}
+    if parts := parts_of(samples[0]):
+        keys["parts"] = parts.model_dump(exclude_none=True)
     shape = replace(shape, keys=keys | shape.keys, fields=shape.fields + folder_fields(samples[0], shape))
     reading = _Reading(store, samples, [shape, *others])
     if (fuller := reading.with_the_rest()) != shape:
@@ -64,9 +65,8 @@ def draft_feed(store: Store, samples: Sequence[Delivery], encoding: str) -> Draf
     doubts = shape.doubts + suggestions(shape, guesses)
     if others and all("may_be_absent" in column for column in reading.columns):
         doubts.insert(0, "No column is in every sample. Are they really files of one feed?")
-    if not any(guess.type in TIMES for guess in guesses) and (
-        dated := date_in_names(samples, reading.columns)
-    ):
+    has_times = any(guess.type in TIMES for guess in guesses)
+    if not has_times and (dated := date_in_names(samples, reading.columns)):
         columns.append(dated)
     return Draft(shape.keys, columns, doubts, shape)
 
@@ -88,7 +88,7 @@ class _Reading:
         staged = stage_load(load, self._feed, self._store, Path(), limits.CHUNK_BYTES)
         members = [with_layout_settled(member, self._store, Path()) for member in staged.members]
         errors = [staged.plan.error, *(chunk.error for member in members for chunk in member.chunks)]
-        for error in filter(None, errors):
+        if error := next(filter(None, errors), None):
             raise TransientError(error.cause) if isinstance(error, Interruption) else error
         return members
 

@@ -108,20 +108,16 @@ def _of_sheets(sheets: dict[str, Path], format: str, feed: Feed) -> Shape:
         return replace(shape, keys={"sheet": largest} | shape.keys, doubts=doubts)
     later = "Add any later sheet to that list." if others else "Leave out any that only repeats the others."
     doubts.append(f"sheet: It takes {listing(alike)}. {later}")
-    everywhere = set.intersection(*(_headers_of(shapes[name]) for name in alike))
+    everywhere = set.intersection(*(shapes[name].folded_headers for name in alike))
     fields = [replace(field, may_be_absent=fold(field.header) not in everywhere) for field in shape.fields]
     # The optional extension lets a file of resent rejects give its sheet's name.
     fields.append(Field("sheet", {"from_path": "([^/]+?)(?:[.]csv)?$"}))
     return replace(shape, fields=fields, keys={"sheet": alike if others else "*"} | shape.keys, doubts=doubts)
 
 
-def _headers_of(shape: Shape) -> set[str]:
-    return {fold(field.header) for field in shape.fields}
-
-
 def _has_most_of(shape: Shape, largest: Shape) -> bool:
     """Say whether a sheet has the largest one's table, if perhaps without a few named columns."""
-    ours, theirs = _headers_of(shape), _headers_of(largest)
+    ours, theirs = shape.folded_headers, largest.folded_headers
     is_named = shape.keys == largest.keys and not any(field.place for field in shape.fields + largest.fields)
     return have_one_table(shape, largest) or (
         is_named and ours <= theirs and len(ours) * 3 >= len(theirs) * 2

@@ -30,14 +30,20 @@ def notes_to_skip(layout: Layout[object], chunks: Chunks, feed: Feed) -> dict[in
     for at, (above, record) in enumerate(zip([rows[0], *sparse], sparse, strict=False)):
         follows_a_gap = record.line > above.line + above.raw.count("\n") + 1
         if follows_a_gap or len(record.cells) == 1 or _is_no_row(record, rows):
-            text = ",".join if isinstance(layout, SheetLayout) else None
-            notes = (one for one in sparse[at:] if one.line not in left_out)
-            patterns = {one.line: skip_pattern(text(one.cells) if text else one.raw) for one in notes}
-            written = [text(row.cells) if text else row.raw for row in rows]
-            return (
-                {} if any(re.search(one, row) for one in patterns.values() for row in written) else patterns
-            )
+            notes = [one for one in sparse[at:] if one.line not in left_out]
+            return _patterns_for(notes, rows, is_sheet=isinstance(layout, SheetLayout))
     return {}
+
+
+def _patterns_for(notes: list[Record], rows: list[Record], *, is_sheet: bool) -> dict[int, str]:
+    """Return an expression for each note by its line, or none at all if one would also skip a row."""
+
+    def text(record: Record) -> str:
+        return ",".join(record.cells) if is_sheet else record.raw
+
+    patterns = {note.line: skip_pattern(text(note)) for note in notes}
+    skips_a_row = any(re.search(pattern, text(row)) for pattern in patterns.values() for row in rows)
+    return {} if skips_a_row else patterns
 
 
 def _filled(record: Record) -> list[str]:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from dropload.errors import FeedError, LoadError, PermanentError, UsageError
 from dropload.feeds.names import extension, is_temporary, overlap
-from dropload.formats.columns.headers import fold
 from dropload.loads import Delivery
 from dropload.places import Place
 from dropload.seams import Store
@@ -53,7 +52,7 @@ def _has_other_table(file: Path, draft: Draft, place: Place, store: Store) -> bo
     with suppress(LoadError, PermanentError, UsageError, OSError):
         if file.stat().st_size <= _NEIGHBOUR_BYTES:
             feed = feed_of({"encoding": draft.keys.get("encoding", "utf-8")})
-            shapes = draft.shape, shape_of(store.deliver(file, name_for(file, place)), store, feed)
-            ours, theirs = ({fold(field.header) for field in shape.fields} for shape in shapes)
+            other = shape_of(store.deliver(file, name_for(file, place)), store, feed)
+            ours, theirs = draft.shape.folded_headers, other.folded_headers
             return len(ours - theirs) * 4 > len(ours)
     return True

@@ -102,13 +102,9 @@ def _by_position(records: list[tuple[str, Any]], names: Any) -> Shape:
             all(isinstance(cell, str) and kind_of(cell) == "word" for cell in row) for row in rows[:20]
         ]
         if width > 1 and len(rows[0]) == width and is_wordy[0] and not any(is_wordy[1:]):
-            names, keys["skip_lines"] = (
-                rows[0],
-                [
-                    r"^\[\s*"
-                    + skip_pattern(json.dumps(rows[0][0], ensure_ascii=False))[1:].partition("[,;")[0]
-                ],
-            )
+            names = rows[0]
+            first_cell = skip_pattern(json.dumps(names[0], ensure_ascii=False))[1:].partition("[,;")[0]
+            keys["skip_lines"] = [rf"^\[\s*{first_cell}"]
             doubts.append("skip_lines: The first record is taken for a header.")
     if any(len(row) < width for row in rows):
         keys["short_rows"] = True

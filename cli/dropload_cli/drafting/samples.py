@@ -46,10 +46,10 @@ def globs_for(samples: Sequence[Delivery], by_name: bool = False) -> list[str]:
         shared.pop()
     top = f"{escaped(shared[-1])}/" if shared else ""
     below = "**/" if any(len(folder) > len(shared) for folder in folders) else ""
-    globs = (
-        f"{top}**" if s.parts else f"{top}{below}{_beginning(s.name) * by_name}*{names.extension(s.name)}"
-        for s in samples
-    )
+    globs = []
+    for sample in samples:
+        ending = f"{_beginning(sample.name) if by_name else ''}*{names.extension(sample.name)}"
+        globs.append(f"{top}**" if sample.parts else f"{top}{below}{ending}")
     return list(dict.fromkeys(globs))
 
 
@@ -57,14 +57,17 @@ def _beginning(name: str) -> str:
     """Return the part of a glob for what a name's later files likely share: its words before any number."""
     stem = base_of(name).partition(".")[0]
     found = re.search(r"[^\W\d_][^0-9]*", stem)
-    return "*" * bool(found.start()) + escaped(found[0].rstrip(" -_(")) if found else escaped(stem)
+    if not found:
+        return escaped(stem)
+    return ("*" if found.start() else "") + escaped(found[0].rstrip(" -_("))
 
 
 def folder_fields(sample: Delivery, shape: Shape) -> list[Field]:
     """Return a field for each of a set's Hive-style `key=value/` folders, unless the files have it too."""
     below = data_in(sample)[0].name.removeprefix(sample.name) if sample.parts else ""
-    keys, taken = re.findall(r"(?<![^/])(\w+)=[^/]*/", below), {fold(field.header) for field in shape.fields}
-    return [Field(key, {"from_path": f"/{key}=([^/]*)/"}) for key in keys if fold(key) not in taken]
+    keys = re.findall(r"(?<![^/])(\w+)=[^/]*/", below)
+    new = (key for key in keys if fold(key) not in shape.folded_headers)
+    return [Field(key, {"from_path": f"/{key}=([^/]*)/"}) for key in new]
 
 
 def date_in_names(samples: Sequence[Delivery], columns: Sequence[Keys]) -> tuple[Keys, Guess] | None:

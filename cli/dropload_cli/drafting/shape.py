@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dropload.errors import PermanentError
+from dropload.formats.columns.headers import fold
 
 Keys = dict[str, Any]  # Some keys of a feed or of a column, with their values.
 _LINES_SHOWN = 12
@@ -24,6 +25,11 @@ class Shape:
     headers: list[str] | None = None  # In a table of lines: each field's header, by its position.
     titles: list[str] = field(default_factory=list)
     first_lines: str = ""  # With their numbers.
+
+    @property
+    def folded_headers(self) -> set[str]:
+        """The fields' headers, as the reader compares them."""
+        return {fold(one.header) for one in self.fields}
 
 
 def no_table(why: str, first_lines: str = "") -> PermanentError:

@@ -48,7 +48,9 @@ def _fixed_shape(head: bytes) -> Shape | None:
         is_header = all(
             re.fullmatch(r"[^\W\d][\w .()/%-]*", c) and not re.search("[0-9]{2}", c) for c in cells
         )
-        fields = [Field(cell * is_header, {"at": list(at)}) for cell, at in zip(cells, spans, strict=True)]
+        fields = [
+            Field(cell if is_header else "", {"at": list(at)}) for cell, at in zip(cells, spans, strict=True)
+        ]
         return Shape(fields, {"format": "fixed", "header": is_header}, [_AT])
     lines = [line for line in head.decode().splitlines() if line.strip()]
     if (

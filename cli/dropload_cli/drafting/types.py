@@ -150,10 +150,8 @@ def _settled(guesses: list[Guess], feed: Feed, implies_point: bool, year: int) -
             if kind.startswith(CURRENCY) and kind != CURRENCY
         ]
         if guess.type in NUMBERS and len(signs) == 1 and not notations[guess.name].currency:
-            guess.currency, notations[guess.name] = (
-                signs[0],
-                replace(notations[guess.name], currency=signs[0]),
-            )
+            guess.currency = signs[0]
+            notations[guess.name] = replace(notations[guess.name], currency=signs[0])
         if guess.type in NUMBERS and any(map(seen.count, [*ONLY.values(), *TWO_WAY.values()])):
             guess.decimal = notations[guess.name].decimal
             if not guess.note and implies_point and not any(map(seen.count, ONLY.values())):
@@ -176,8 +174,7 @@ def _write_down_dates(guess: Guess, day_first: bool | None) -> None:
         )
     else:
         is_iso = re.compile("[0-9]{4}").match
-        formats = (as_format(example, day_first and not is_iso(example)) for shape, example in shapes.items())
-        own = list(formats)
+        own = [as_format(example, day_first and not is_iso(example)) for example in shapes.values()]
         # A sender may come to write the year otherwise, or change to ISO dates. Neither is ambiguous.
         years = (
             format.translate({ord("y"): "Y", ord("Y"): "y"})
@@ -221,10 +218,8 @@ def _allow_for_next_month(guess: Guess) -> None:
 
     A type that fits the samples may be too narrow for the next file.
     """
-    meaning, shapes = (
-        meaning_of(guess.name),
-        [shape for shape in guess.examples if "0" in shape or guess.type not in NUMBERS],
-    )
+    meaning = meaning_of(guess.name)
+    shapes = [shape for shape in guess.examples if "0" in shape or guess.type not in NUMBERS]
     is_whole = all(re.fullmatch("-?0{1,18}", shape) for shape in shapes)
     if not shapes:
         guess.is_empty = True

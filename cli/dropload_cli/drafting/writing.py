@@ -55,21 +55,16 @@ def _column_line(column: Keys, guess: Guess, has_own_mark: bool) -> str:
     more = {key: value for key, value in column.items() if key not in ("name", "type")}
     if guess.formats:
         more["format"] = list(guess.formats) if len(guess.formats) > 1 else guess.formats[0]
-    if guess.decimal and has_own_mark and guess.type in NUMBERS:
-        more["decimal"] = guess.decimal
-    more |= {
-        key: value
-        for key in ("percent", "currency")
-        if guess.type in NUMBERS and (value := getattr(guess, key))
-    }
+    if guess.type in NUMBERS:
+        decimal = guess.decimal if has_own_mark else None
+        marks = {"decimal": decimal, "percent": guess.percent, "currency": guess.currency}
+        more |= {key: value for key, value in marks.items() if value}
     # In a string, a mark for no value may be a value, as NA is for Namibia. An error cell never is.
-    if nulls := sorted(
-        guess.null_values.intersection(ERROR_CELLS) if guess.type == "string" else guess.null_values
-    ):
-        more["null_values"] = nulls
-    return (
-        f"  - {{name: {name}, type: {guess.type}{''.join(f', {k}: {_value(v)}' for k, v in more.items())}}}"
-    )
+    nulls = guess.null_values.intersection(ERROR_CELLS) if guess.type == "string" else guess.null_values
+    if nulls:
+        more["null_values"] = sorted(nulls)
+    further_keys = "".join(f", {key}: {_value(value)}" for key, value in more.items())
+    return f"  - {{name: {name}, type: {guess.type}{further_keys}}}"
 
 
 def _value(value: Any) -> str:

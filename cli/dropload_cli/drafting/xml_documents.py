@@ -78,8 +78,7 @@ def _path_of_records(census: _Census) -> Steps:
             return heaviest
         if not census.children(heaviest):
             break
-        record = (
-            heaviest if record == path and (len(census.children(path)) == 1 or len(path) == 1) else record
-        )
+        if record == path and (len(census.children(path)) == 1 or len(path) == 1):
+            record = heaviest
         path = heaviest
     return record

@@ -22,10 +22,9 @@ from dropload_cli.exporting.values import made_up, text_that_fits
 _CANDIDATES, _ROWS = 60, 2
 AS_TEXT = ("csv", "fixed", "json", "jsonl", "xml")
 # A sample shows the rows. It can't meet what is asked of a whole file, or of other tables.
-_ROWS_ALONE = {"min_rows": 0, "max_rejected": "100%", "trailer": False, "totals": False}
-_ROWS_ALONE |= dict.fromkeys(["decrypt", "signed_by", "transform", "parts"]) | {
-    "encoding": "utf-8",
-    "summaries": (),
+_ROWS_ALONE = {
+    **{"min_rows": 0, "max_rejected": "100%", "trailer": False, "totals": False, "summaries": ()},
+    **{"decrypt": None, "signed_by": None, "transform": None, "parts": None, "encoding": "utf-8"},
 }
 
 Record = Mapping[str, str]  # By column.
@@ -71,9 +70,8 @@ def _name_for(feed: Feed, random: Random) -> str:
     fillings = ["2024-03-31", "20240331", *(text_that_fits(one, random) or "" for one in wanted)]
     stem = re.sub(r"\[!?([^]])[^]]*]", r"\1", glob.replace("**/", "").replace("?", "1"))
     options = [filling.join(re.split(r"\*+", stem)) for filling in fillings] + fillings[2:]
-    options = [name for option in options for name in (option + ending, option) if feed.matches(name)] or [
-        stem
-    ]
+    matching = [name for option in options for name in (option + ending, option) if feed.matches(name)]
+    options = matching or [stem]
     return next((name for name in options if all(re.search(one, name) for one in wanted)), options[0])
 
 
@@ -122,9 +120,9 @@ def _as_csv(records: Sequence[Record], feed: Feed) -> str:
     headers += [header for header in rows[0] if header not in headers]
     above = [*[headers] * feed.has_header, *[["-"] * len(headers)] * feed.skip_after_header]
     delimiter = feed.delimiter or (";" if feed.decimal == "," else ",")
-    csv.writer(
-        text := io.StringIO(), delimiter="\0" if len(delimiter) > 1 else delimiter, lineterminator="\n"
-    ).writerows([*above, *([row.get(header, "") for header in headers] for row in rows)])
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\0" if len(delimiter) > 1 else delimiter, lineterminator="\n")
+    writer.writerows([*above, *([row.get(header, "") for header in headers] for row in rows)])
     return text.getvalue().replace("\0", delimiter)
 
 

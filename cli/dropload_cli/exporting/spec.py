@@ -87,7 +87,8 @@ def _about_files(feed: Feed, sample: Sample | None) -> Iterator[str]:
         (feed.decrypt, "Encrypt each file with our public PGP key."),
         (feed.signed_by, "Sign each file with your PGP key."),
     ):
-        yield from [sentence] if is_said else ()
+        if is_said:
+            yield sentence
     if wide := feed.unpivot:
         yield (
             f"{_code(wide.name)} and {_code(wide.value)} are no columns of the file. "
@@ -131,7 +132,8 @@ def _notes(column: Column, feed: Feed) -> Iterator[str]:
         (column.max is not None, f"At most {_text(str(column.max))}."),
         (column.pattern, f"Matches the regular expression {_code(str(column.pattern), True)}."),
     ):
-        yield from [sentence] if is_said else ()
+        if is_said:
+            yield sentence
 
 
 def _rules(feed: Feed) -> Iterator[str]:
