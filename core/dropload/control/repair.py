@@ -50,7 +50,7 @@ def replay(place: Place, load_id: str, force: bool) -> Request:
         return Request([load_after(latest, place.catalog().pick(latest.feed), force=force)])
     if theirs := _in_feed(new_feed.name, history):
         return Request([load_after(theirs[-1], new_feed, force=force)])
-    return Request([load_for(own[0].delivery, new_feed).model_copy(update={"force": force})])
+    return Request([_first_load_in(new_feed, own[0], force)])
 
 
 def approve(place: Place, load_id: str, replacing: Sequence[str]) -> Request:
@@ -94,6 +94,10 @@ def _new_feed(place: Place, own: list[Outcome]) -> Feed | None:
     return takers[0] if old is None or old.hash != latest.feed_hash else None
 
 
+def _first_load_in(feed: Feed, file: Outcome, force: bool) -> Load:
+    return load_for(file.delivery, feed).model_copy(update={"force": force})
+
+
 def replay_faulty(place: Place, name: str, force: bool) -> Request:
     """Request a replay of a feed's held, refused and failed files, but not those corrected since."""
     feed = place.catalog().pick(name)
@@ -112,7 +116,7 @@ def replay_faulty(place: Place, name: str, force: bool) -> Request:
                 f"If it holds other rows than that one, run: dropload replay {latest.load_id}"
             )
         elif new_feed := _new_feed(place, own):
-            request.loads.append(load_for(latest.delivery, new_feed))
+            request.loads.append(_first_load_in(new_feed, latest, force))
         else:
             request.loads.append(load_after(latest, feed, force=force))
     return request

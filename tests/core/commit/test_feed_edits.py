@@ -71,6 +71,16 @@ def test_file_whose_match_has_moved_stays_in_one_table_until_it_is_moved(project
     assert (pairs(project), pairs(project, "u")) == ("", "u,1 x,1 y,2 z,3")
 
 
+def test_forced_replay_of_a_feed_also_forces_a_file_whose_match_has_moved(project):
+    project.add_feed(match=["t/**", "x/**"], columns=PAIRS)
+    assert send(project, "x/a.csv", "x,1", header="key,v").status == "refused"
+    project.add_feed(columns=PAIRS)
+    project.add_feed("u", match=["u/**", "x/**"], columns=[PAIRS[0] | {"from": "key"}, PAIRS[1]])
+    send(project, "u/b.csv", "x,1", header="key,v", feed="u")
+    project.dropload("replay", "--feed", "t", "--force")
+    assert pairs(project, "u") == "x,1 x,1"
+
+
 def test_replay_and_undo_go_by_how_a_file_was_loaded(anywhere):
     anywhere.add_feed(columns=PAIRS, write="replace_file")
     replaced, newer, other = (
