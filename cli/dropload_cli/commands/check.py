@@ -45,7 +45,7 @@ def check(
         if format == "table":
             _show(results[-1], is_first=len(results) == 1)
     if format == "json":
-        print(terminal.to_json(results if len(results) > 1 else results[0], indent=2))
+        print(terminal.to_json(results[0] if len(results) == 1 else results, indent=2))
     if any(result["status"] in STOPPED or (strict and result["rows_rejected"]) for result in results):
         raise typer.Exit(1)
 
