@@ -52,6 +52,13 @@ def test_sender_who_does_as_the_receipt_says_gives_the_right_table(project, keys
     assert (pairs(project), "There is nothing more to do" in receipt(project)) == ("a,1 b,2", True)
 
 
+def test_bad_row_is_not_blamed_on_a_column_that_is_named_like_its_own_header(project):
+    from_the_name = {"name": "code", "type": "string", "from_path": "/(a)[.]csv"}
+    project.add_feed(columns=[K, V | {"from": "code"}, from_the_name], receipts=True, max_rejected=1)
+    send(project, "t/a.csv", "a,1 b,word", header="k,code")
+    assert "line 3, column code: 'word' is not a number." in receipt(project)
+
+
 def test_receipt_is_written_as_text_and_json_and_the_command_prints_the_same(anywhere):
     anywhere.add_feed(columns=PAIRS, receipts=True, max_rejected=1)
     outcome = send(anywhere, "t/a.csv", "a,1 b,word")
