@@ -23,7 +23,7 @@ from dropload.ledger.events import Announcer, BeforeEvents
 from dropload.ledger.lookups import last_under_name
 from dropload.ledger.scope import EVER
 from dropload.ledger.upgrade import upgrade
-from dropload.loads import Outcome, StoredObject
+from dropload.loads import Delivery, Outcome, StoredObject
 from dropload.receipts.issuing import Issuer
 from dropload.seams import Job, Jobs, Launcher, Publisher, QuickLane, ReceiptShelf, Secrets, Store, Warehouse
 from dropload.settings import Local, Settings
@@ -120,6 +120,10 @@ class Place:
     def feeds(self) -> Mapping[str, Feed]:
         """Return the feeds that aren't broken, by name."""
         return self.catalog().feeds
+
+    def keeps(self, delivery: Delivery) -> bool:
+        """Say whether all of a delivery's objects can still be read."""
+        return all(map(self.store.exists, delivery.objects))
 
     def feed_created_at(self, feed: str) -> datetime:
         """Return when a feed was created.

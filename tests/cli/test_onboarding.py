@@ -154,10 +154,10 @@ def test_draft_knows_a_manifest(project):
     assert "loaded 1 row" in project.dropload("init", "in").stderr
 
 
-def test_check_of_a_folder_without_data_gives_an_empty_list(project):
+def test_check_of_a_folder_without_data_says_so(project):
     project.add_feed(columns=columns(id="int64"))
     marker = project.write("t/_SUCCESS", "")
-    assert project.json("check", marker.parent, "--feed", "t") == []
+    assert "no data" in project.dropload("check", marker.parent, "--feed", "t", expect=2).stderr
 
 
 def test_check_names_each_failing_column_and_what_an_upsert_discards(project):

@@ -63,7 +63,9 @@ def _to_check(path: Path, place: Place, feed: str | None) -> list[tuple[Path, Fe
         catalog = read_catalog(place.feeds_folder, follow_references=False)
         feeds, folder = feeds_for(files[0], catalog, feed, place), place.feeds_folder
     if path.is_dir() and not feeds[0].parts:
-        return [one for file in files if not is_helper(file.name) for one in _to_check(file, place, feed)]
+        if not (data := [file for file in files if not is_helper(file.name)]):
+            raise UsageError(f"The folder {path} holds only markers and the like, and no data.")
+        return [one for file in data for one in _to_check(file, place, feed)]
     return [(path, one, folder.resolve()) for one in feeds]
 
 

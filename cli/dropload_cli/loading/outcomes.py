@@ -50,7 +50,7 @@ def describe(place: Place, outcome: Outcome) -> None:
                 part = "" if reject["source_file"] == outcome.source_file else f"{reject['source_file']} "
                 say(f"  {part}{_line_and_column(reject)}: {reject['message']}")
     if outcome.rows_rejected > 3:
-        say(f"  See more: dropload rejects {outcome.load_id}")
+        say(f"  See more: {place.command('rejects', outcome.load_id)}")
 
 
 def say_held(held: Row) -> None:

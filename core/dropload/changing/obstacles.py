@@ -68,7 +68,7 @@ class Obstacles:
 
     def _still_there(self) -> list[Outcome]:
         def is_there(file: Outcome) -> tuple[str, bool]:
-            return file.delivery_id, all(map(self._place.store.exists, file.delivery.objects))
+            return file.delivery_id, self._place.keeps(file.delivery)
 
         selection, files = self._selection, self._selection.files()
         there = dict(in_parallel(is_there, files))

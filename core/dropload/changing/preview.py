@@ -69,7 +69,7 @@ def preview(place: Place, feed: Feed) -> Preview:
 
 def _read_again(place: Place, ledger: Ledger, load: Outcome, found: Preview) -> None:
     feed, name = ledger.feed, shown_name(load)
-    if not all(map(place.store.exists, load.delivery.objects)):
+    if not place.keeps(load.delivery):
         found.row_changes.append(f"{name} is no longer kept, so it can't be compared.")
         return
     run = dry_run(place.store, load.delivery, feed, place.feeds_folder, secrets=place.secrets)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from dropload.checks.declared import FailingInLoad, FailingRow, RowCheck
-from dropload.checks.tables import Tables, all_equal, comparable, counted_rows, none_is_null
+from dropload.checks.tables import Tables, all_equal, counted_rows, none_is_null
 from dropload.commit.findings import Findings
-from dropload.commit.writer import Writer
+from dropload.commit.writer import Writer, comparable
 from dropload.feeds import DeclaredCheck, Feed, Reference
 from dropload.ledger.lookups import last_load_seq
-from dropload.tables import cell_in, feed_table
+from dropload.tables import Field, cell_in, feed_table
 
 
 class References(RowCheck):
@@ -20,8 +20,8 @@ class References(RowCheck):
     def __init__(self, feed: Feed, declared: DeclaredCheck, reference: Reference) -> None:
         super().__init__(feed, declared)
         self.columns, self._other = reference.columns, reference.feed
-        self._own = [(own, feed.column(own).type) for own, _ in reference.pairs]
-        self._theirs = [(theirs, feed.column(own).type) for own, theirs in reference.pairs]
+        self._own = [feed.column(own) for own, _ in reference.pairs]
+        self._theirs = [Field(theirs, feed.column(own).type) for own, theirs in reference.pairs]
         # A feed may reference itself, as by a parent's id. The children of a rejected parent then fail too.
         self.is_upset_by_rejects = self._is_to_itself = self._other == feed.name
 
@@ -59,13 +59,11 @@ class References(RowCheck):
     def _stored(self, writer: Writer) -> list[str]:
         """Return the other feed's table, or nothing if that doesn't yet exist or have the columns."""
         fields = {(field.name.lower(), field.type) for field in writer.session.fields_of(self._other)}
-        return (
-            [f"`{self._other}`"] if all((name.lower(), type) in fields for name, type in self._theirs) else []
-        )
+        return [f"`{self._other}`"] if all((f.name.lower(), f.type) in fields for f in self._theirs) else []
 
     def _missing(self, staged: str, sources: Sequence[str], writer: Writer) -> str:
         """Return the FROM and WHERE for the staged rows whose values no source has. A deletion needs none."""
-        sent = comparable(writer.session, "sent__", self._own)
-        same = all_equal(comparable(writer.session, "kept__", self._theirs), sent)
+        sent = [comparable(writer.session, "sent__", column) for column in self._own]
+        same = all_equal([comparable(writer.session, "kept__", field) for field in self._theirs], sent)
         absent = "".join(f" AND NOT EXISTS (SELECT 1 FROM {rows} AS kept__ WHERE {same})" for rows in sources)
         return f"FROM {staged} AS sent__ WHERE {none_is_null(sent)} AND NOT {writer.deletes}{absent}"

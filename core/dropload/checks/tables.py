@@ -19,13 +19,6 @@ class Tables:
     earlier: Sequence[str] = ()  # The ids of the loads that go in before this one, in the same transaction.
 
 
-def comparable(session: Session, row: str, columns: Sequence[tuple[str, str]]) -> list[str]:
-    """Return the SQL for a row's columns, each a name and a type. Texts that look alike become equal."""
-    return [
-        session.nfc(f"{row}.`{name}`") if type == "string" else f"{row}.`{name}`" for name, type in columns
-    ]
-
-
 def all_equal(ones: Sequence[str], others: Sequence[str]) -> str:
     return " AND ".join(f"{one} = {other}" for one, other in zip(ones, others, strict=True))
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 from dropload import limits
 from dropload.checks.declared import FailingInLoad, FailingRow, OwnRows, RowCheck
 from dropload.checks.repeats import repeats_among
-from dropload.checks.tables import Tables, all_equal, comparable, counted_rows, none_is_null
+from dropload.checks.tables import Tables, all_equal, counted_rows, none_is_null
 from dropload.commit.findings import Findings
-from dropload.commit.writer import Outlook, Writer
+from dropload.commit.writer import Outlook, Writer, comparable
 from dropload.feeds import DeclaredCheck, Feed
 from dropload.tables import cell_in, feed_table
 
@@ -21,7 +21,6 @@ class Unique(RowCheck):
     def __init__(self, feed: Feed, declared: DeclaredCheck) -> None:
         super().__init__(feed, declared)
         self.columns = list(dict.fromkeys(declared.unique))
-        self._typed = [(name, feed.column(name).type) for name in self.columns]
         self._names = [f"v{number}__" for number in range(len(self.columns))]  # In SQL.
         self._key = ", ".join(self._names)
         # If the columns include the key, the write mode already prevents a clash with stored rows.
@@ -97,7 +96,8 @@ class Unique(RowCheck):
 
     def _select(self, writer: Writer, rows: str, cell: str = "0") -> str:
         """Return the SQL for some rows' load, file, line and values. The values get names of our own."""
-        values = zip(comparable(writer.session, "row__", self._typed), self._names, strict=True)
+        compared = (comparable(writer.session, "row__", self.feed.column(name)) for name in self.columns)
+        values = zip(compared, self._names, strict=True)
         return f"""SELECT row__._load_id, row__._source_file AS file, row__._source_line AS line,
             {cell} AS cell, {", ".join(f"{value} AS {name}" for value, name in values)}
             FROM {rows} AS row__"""

@@ -60,15 +60,17 @@ def approve(place: Place, load_id: str, replacing: Sequence[str]) -> Request:
     if latest.status != Status.HELD:
         raise UsageError(f"Only a held file can be approved, and {latest.source_file} is {latest.status}.")
     if latest.load_id != load_id:
-        raise UsageError(f"The file has been held again since. See why: dropload status {latest.load_id}")
+        raise UsageError(
+            f"The file has been held again since. See why: {place.command('status', latest.load_id)}"
+        )
     if replacing and feed.key:
         raise UsageError(f"Under {feed.write} a file replaces rows by their key, so leave --replacing out.")
     ledger = _ledger(place, feed)
-    others = dict.fromkeys(_replaceable(other, latest, ledger) for other in replacing)
+    others = dict.fromkeys(_replaceable(place, other, latest, ledger) for other in replacing)
     return Request([load_after(latest, feed, approve=True, replacing=tuple(others))])
 
 
-def _replaceable(load_id: str, held: Outcome, ledger: Ledger) -> str:
+def _replaceable(place: Place, load_id: str, held: Outcome, ledger: Ledger) -> str:
     """Return the delivery of a load that a held file is to replace. That load must stand, or be held."""
     other = next((o for own in ledger.outcomes.values() for o in own if o.load_id == load_id), None)
     if other is None or other.delivery_id == held.delivery_id:
@@ -78,7 +80,7 @@ def _replaceable(load_id: str, held: Outcome, ledger: Ledger) -> str:
     if other.delivery_id not in ledger.standing and other.delivery_id not in ledger.held:
         raise UsageError(
             f"{other.source_file} (load {load_id}) has no rows to replace. To see what holds "
-            f"{held.source_file} now, run: dropload replay {held.load_id}"
+            f"{held.source_file} now, run: {place.command('replay', held.load_id)}"
         )
     return other.delivery_id
 
@@ -113,7 +115,7 @@ def replay_faulty(place: Place, name: str, force: bool) -> Request:
         if later and is_files_fault and latest.delivery_id not in ledger.standing:
             request.notes.append(
                 f"Passed over {latest.source_file}, since a later version of it came ({later.load_id}). "
-                f"If it holds other rows than that one, run: dropload replay {latest.load_id}"
+                f"If it holds other rows than that one, run: {place.command('replay', latest.load_id)}"
             )
         elif new_feed := _new_feed(place, own):
             request.loads.append(_first_load_in(new_feed, latest, force))
@@ -145,7 +147,7 @@ def undo(place: Place, load_id: str) -> Request:
     if all(one.status in STOPPED and one.seq > standing.seq for one in history if one.load_id == load_id):
         raise CannotUndo(
             f"That load changed nothing. The file's rows are from the load {standing.load_id}. To take those "
-            f"out, run: dropload undo {standing.load_id}"
+            f"out, run: {place.command('undo', standing.load_id)}"
         )
     _require_still_kept(place, restored_by_undoing(standing, ledger))
     return Request([load_after(latest, feed, undo=True)])
@@ -177,7 +179,7 @@ def _undo_without_rows(latest: Outcome, ledger: Ledger) -> Request:
 
 def _require_still_kept(place: Place, restored: Sequence[Outcome]) -> None:
     for earlier in restored:
-        if not all(map(place.store.exists, earlier.delivery.objects)):
+        if not place.keeps(earlier.delivery):
             raise CannotUndo(
                 f"That would bring back the version of {earlier.source_file} that {earlier.load_id} loaded, "
                 "but it is no longer kept. Nothing was changed. Upload a file with the right rows instead."
