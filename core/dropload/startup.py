@@ -14,7 +14,8 @@ def tune_memory() -> None:
     # Importing Beam makes many lasting objects, and searching them for cycles costs half a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # Arrow then shares its freed memory with NumPy, which saves a quarter of the peak.
+    # Let Arrow share its freed memory with NumPy, which saves a quarter of the peak. Arrow reads this as it
+    # is imported, so it works in a command and in a warm process, but not in a cold template.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Keep one chunk's freed arrays for the next, instead of asking the kernel for new pages each time.
     # That saves 5% of a run with 2 million rows.

@@ -86,7 +86,7 @@ def _only(kind: type) -> beam.PTransform:
 
 
 class _Parcel(Generic[T]):
-    """An element whose content is pickled once. Beam itself would do that at each step, to measure it."""
+    """An element whose content is pickled once. Beam would do that at each step, to estimate its size."""
 
     def __init__(self, content: T) -> None:
         self._pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)

@@ -138,7 +138,7 @@ def _threads_for(batch: Batch, chunk_bytes: int) -> int:
 def _options(arguments: Sequence[str], settings: Settings | None = None) -> PipelineOptions:
     """Build Beam's options from dropload's defaults and `arguments`, which override the defaults."""
     # DirectRunner would download Prism, and FnApiRunner's other modes listen on every interface.
-    # It warns that its threads won't run in parallel, but with Arrow and NumPy they do.
+    # FnApiRunner warns that its threads won't run in parallel. With Arrow and NumPy they do, so silence that.
     defaults = ["--runner=FnApiRunner"]
     logging.getLogger("apache_beam.runners.portability.fn_api_runner.fn_runner").setLevel(logging.ERROR)
     if isinstance(settings, Cloud):

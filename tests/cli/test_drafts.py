@@ -212,3 +212,8 @@ def test_suggested_expression_keeps_a_titles_sign_and_commas(project):
 def test_sheet_that_lacks_a_later_column_is_taken_too(project):
     data = workbook(Jan=[["k", "a"], ["x", 1]], Feb=[["k", "a", "note"], ["y", 2, "z"]])
     assert drafted(project, data, "a.xlsx")[1] == [["x", "1", None, "Jan"], ["y", "2", "z", "Feb"]]
+
+
+def test_amounts_that_can_be_read_two_ways_are_drafted_as_text_with_the_cure(project):
+    said, rows = drafted(project, "k,a\nx,€1.250\ny,€980\n")
+    assert (rows[0], "Then set type: numeric." in said) == (["x", "€1.250"], True)

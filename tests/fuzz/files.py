@@ -72,7 +72,7 @@ def damaged_files(random):
     options = {"header": False, "escape": "\\", "skip_footer": 2, "encoding": "cp1252", "decimal": ","}
     keys |= {key: value for key, value in options.items() if random.random() < 0.1}
     result = read(data, {type: type for type in EVERY_TYPE}, name=name, **keys)
-    assert result.status in ("loaded", "refused", "empty"), (data, keys)
+    assert result.status in ("loaded", "refused", "empty", "held"), (data, keys)
     return 1
 
 

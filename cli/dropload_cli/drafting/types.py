@@ -15,7 +15,7 @@ from dropload.checking.date_order import OPEN
 from dropload.checking.evidence import Evidence
 from dropload.checking.likeness import ANY_NOTATION, NO_VALUE
 from dropload.checking.notation import declared, settle_notations
-from dropload.checking.number_marks import CURRENCY, ONLY, TWO_WAY, usual_currency
+from dropload.checking.number_marks import CURRENCY, ONLY, TWO_WAY, are_amounts_for_people, usual_currency
 from dropload.checking.parsed import Notation, Parsed
 from dropload.checking.records import Records
 from dropload.checking.time_spellings import as_format, spell_time
@@ -139,11 +139,12 @@ def _settled(guesses: list[Guess], feed: Feed, implies_point: bool, year: int) -
     notations, doubts = settle_notations(declared(typed, year), evidence, typed, implies_point)
     for guess in guesses:
         seen, doubt = guess.evidence, doubts.get(guess.name)
-        if doubt and guess.type == "numeric" and implies_point and not seen.count(ONLY[","]):
+        may_guess = implies_point and not seen.count(ONLY[","]) and not are_amounts_for_people(seen)
+        if doubt and guess.type == "numeric" and may_guess:
             guess.note = 'A guess: decimal: "." reads 1,250 as 1250. If that means 1.25, write "," instead.'
             notations[guess.name] = Notation(".", currency=usual_currency(seen) or "")
         elif doubt:
-            guess.keep_as_text(f"Could be {guess.type}. {doubt.message}")
+            guess.keep_as_text(f"Could be {guess.type}. {doubt.message} Then set type: {guess.type}.")
         signs = [
             kind.removeprefix(CURRENCY)
             for kind in seen.tallies

@@ -83,8 +83,11 @@ def map_distinct(values: pa.Array, function: Callable[[Any], Any], type: pa.Data
     return pa.array([function(value) for value in encoded.dictionary.to_pylist()], type).take(encoded.indices)
 
 
-def among(text: pa.Array, words: Sequence[str]) -> Mask:
-    """Mark the texts that equal one of a few short words. Few have a word's size and last byte."""
+def is_one_of(text: pa.Array, words: Sequence[str]) -> Mask:
+    """Mark the texts that equal one of a few short words.
+
+    For speed, only the texts with a word's length and last byte are compared in full.
+    """
     offsets, possible = offsets_of(text), np.zeros((256, 256), np.bool_)
     if offsets[-1] == offsets[0]:
         return to_mask(pc.is_in(text, pa.array(words)))
@@ -137,13 +140,13 @@ def may_hold(data: bytes, words: Sequence[str]) -> bool:
     return False
 
 
-def holding_a_match(texts: pa.Array, pattern: str) -> Mask:
+def holding_a_match(values: pa.Array, pattern: str) -> Mask:
     """Mark the texts in which an RE2 expression is found.
 
     Arrow compiles the expression at each call, which takes up to 10 ms with Unicode's classes. So a few texts
     are searched one by one, with an expression that is compiled once.
     """
-    if len(texts) > _FEW_TEXTS:
-        return to_mask(pc.match_substring_regex(texts, pattern)).copy()
+    if len(values) > _FEW_TEXTS:
+        return to_mask(pc.match_substring_regex(values, pattern)).copy()
     search = re2.compile(pattern).search
-    return np.array([text is not None and bool(search(text)) for text in texts.to_pylist()], np.bool_)
+    return np.array([text is not None and bool(search(text)) for text in values.to_pylist()], np.bool_)

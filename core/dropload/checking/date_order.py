@@ -1,11 +1,10 @@
 """Decides whether a column's dates have the day or the month first.
 
-`25/04/2021` can be read only one way, so it proves the order. `03/04/2021` is loaded only where something
-else settles the order.
+`25/04/2021` can be read only one way, so it proves the order, unless it may be a slip of the pen.
+`03/04/2021` is loaded only where something else settles the order.
 """
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +25,8 @@ OPEN = "any of those, or like 04/04/2021"
 PLAIN = "like 2021-04-03 or 3 Apr 2021"
 DAY_LAST = "like 2021-04-25"
 MONTH_LAST = "like 2021-25-04"
+MONTHS_END = "like 28/04/2021 or 04/30/2021"
+ONE_WAY = "like 25/04/2021 or 04/25/2021"
 SHORT = "like 21/04/25"
 SHORT_YEAR = "with a year of two digits"
 EARLY_CELL = "a workbook's date cell up to the 12th, whose day and month differ"
@@ -35,7 +36,7 @@ EARLY_TEXT = "with the year last and the day up to the 12th"
 
 _ODDS = 20  # One order must outnumber the other by this factor for the minority to be mere bad rows.
 _MORE_THAN_A_SLIP = 3  # Fewer values than this may all be mistyped.
-_CLOSER = 4  # Dates that span this many times fewer days in one order speak for that order.
+_RUN = 3  # So many dates within one month are a run of days.
 
 
 def date_clues(parts: TimeParts, column: Column) -> Clues:
@@ -57,7 +58,10 @@ def date_clues(parts: TimeParts, column: Column) -> Clues:
         kinds[SHORT] = short = (parts.length("first") == 2) & short_year
         year = parts.number("year", 1970)
         numbers = {"first": (first, short), "last": (year, short)}
-        numbers[TWO_WAY] = year * 10_000 + first * 100 + second, kinds[TWO_WAY]
+        one_way, later = kinds[DAY_FIRST] | kinds[MONTH_FIRST], np.maximum(first, second)
+        kinds[MONTHS_END] = one_way & (later >= 28)
+        numbers[ONE_WAY] = year * 100 + np.minimum(first, second), one_way  # Months, like 202104.
+        numbers[TWO_WAY] = year * 10_000 + first * 100 + second, kinds[TWO_WAY]  # 03/04/2021 is 20210304.
     if (year_first := parts.length("month") > 0).any():
         month, day = parts.number("month", 1), parts.number("day", 1)
         kinds[DAY_LAST] = year_first & (day > 12)
@@ -103,21 +107,17 @@ def proved_order(seen: Evidence) -> bool | None:
 
 
 def _may_be_a_slip(seen: Evidence) -> bool:
-    """Say whether only a date or two show the order, and the rest lie much closer together in the other.
+    """Say whether only a date or two show the order, and seem to be swapped days of the others' month.
 
-    So it is with one 04/13/2024 among 01/04/2024, 02/04/2024 and 03/04/2024.
+    So it is with 04/13/2024 among 01/04/2024, 02/04/2024 and 03/04/2024, which may all be days of April.
+    A month's end is no slip, since it often stands among dates that are a month apart.
     """
     days, months, others = seen.count(DAY_FIRST), seen.count(MONTH_FIRST), seen.numbers.get(TWO_WAY, ())
-    if bool(days) == bool(months) or days + months >= _MORE_THAN_A_SLIP or len(others) < _MORE_THAN_A_SLIP:
+    if bool(days) == bool(months) or days + months >= _MORE_THAN_A_SLIP or len(others) < _RUN:
         return False
-    return _days_spanned(others, day_first=not days) * _CLOSER <= _days_spanned(others, day_first=bool(days))
-
-
-def _days_spanned(dates: Iterable[int], day_first: bool) -> int:
-    """Return about how many days lie between the first and last of some dates. 20240304 is 03/04/2024."""
-    weights = (1, 30) if day_first else (30, 1)
-    days = [date // 10_000 * 360 + date // 100 % 100 * weights[0] + date % 100 * weights[1] for date in dates]
-    return max(days) - min(days)
+    # Each of the others' year and month, if the odd date is the one that is swapped.
+    their_months = {date // 100 if days else date // 10_000 * 100 + date % 100 for date in others}
+    return len(their_months | seen.numbers[ONE_WAY]) == 1 and not seen.count(MONTHS_END)
 
 
 def settled_order(column: Column, seen: Evidence, shared: bool | None) -> bool | None:
@@ -134,7 +134,9 @@ def settled_order(column: Column, seen: Evidence, shared: bool | None) -> bool |
     if day_first is not None:
         return day_first
     if _may_be_a_slip(seen):
-        return _order_despite_a_slip(column, seen, shared)
+        if shared != bool(seen.count(DAY_FIRST)):  # The other columns don't bear the odd date out.
+            raise _possible_slip(column, seen)
+        return shared
     if seen.count(DAY_FIRST):
         one, other = seen.first(DAY_FIRST).example, seen.first(MONTH_FIRST).example
         raise Refusal(
@@ -157,15 +159,14 @@ def settled_order(column: Column, seen: Evidence, shared: bool | None) -> bool |
     return shared
 
 
-def _order_despite_a_slip(column: Column, seen: Evidence, shared: bool | None) -> bool:
-    if shared is not None:
-        return shared
+def _possible_slip(column: Column, seen: Evidence) -> Refusal:
     odd, usual = seen.first(DAY_FIRST, MONTH_FIRST), seen.first(TWO_WAY).example
-    raise Refusal(
+    as_shown, swapped = (as_format(usual, bool(seen.count(kind))) for kind in (DAY_FIRST, MONTH_FIRST))
+    return Refusal(
         Reason.NOTATION,
-        f"Column {column.name}: {odd.example!r} may be mistyped, since the other dates, such as {usual!r}, "
-        f"lie much closer together with day and month the other way round. Add format: "
-        f'"{as_format(usual, True)}" or format: "{as_format(usual, False)}" to the column.',
+        f"Column {column.name}: {odd.example!r} may have its day and month swapped, since the other dates, "
+        f'such as {usual!r}, may all be days of its month. If so, add format: "{swapped}" to the column. '
+        f'If it is right, and they are months apart, add format: "{as_shown}".',
         odd.line,
     )
 

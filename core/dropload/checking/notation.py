@@ -40,7 +40,7 @@ def settle_notations(
 ) -> tuple[dict[str, Notation], dict[str, Refusal]]:
     """Return each column's notation, and a refusal for each column that the evidence leaves in doubt.
 
-    A column's own values count first. Where they prove nothing, the other columns' values count if those
+    A column's own values count first. Where they leave a doubt, the other columns' values count if those
     columns agree. `implies_point` says that the format suggests a decimal point, as a comma between fields
     does.
     """

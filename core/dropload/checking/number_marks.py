@@ -18,6 +18,7 @@ ONLY = {".": "only with a decimal point", ",": "only with a decimal comma"}
 TWO_WAY = {".": "like 1.250", ",": "like 1,250"}
 ROUND = {".": "like 1.000", ",": "like 1,000"}  # Two-way values that are whole either way.
 STANDARD = "two-way, and plain to any program"  # 1.250, but not 1.250 €.
+MONEY = "like 1.250 €"
 UNMARKED = "like 250"
 MINUS_AFTER = "like 725-"
 CURRENCY = "currency "  # Followed by the sign, if there is one.
@@ -29,11 +30,11 @@ _ODDS, _ODDS_TO_DECIDE = 2, 20
 _ADVICE = 'Add decimal: "." or decimal: "," to the feed or the column.'
 
 
-def number_clues(by_mark: dict[str, Spelled], native: Mask | None) -> Clues:
+def number_clues(by_mark: dict[str, Spelled], native: Mask | None, had_own_sign: Mask | bool) -> Clues:
     """Mark each value by what it shows about the column's decimal mark and currency.
 
     `by_mark` is the column as read with each decimal mark. `native` marks the values that are real numbers in
-    the file, and so are never two-way.
+    the file, and so are never two-way. `had_own_sign` marks those from which the column's `currency` was cut.
     """
     point, comma = by_mark["."], by_mark[","]
     shapes = point.shapes
@@ -47,7 +48,8 @@ def number_clues(by_mark: dict[str, Spelled], native: Mask | None) -> Clues:
             kinds[TWO_WAY[mark]] = two_way
             kinds[ROUND[mark]] = two_way & to_mask(pc.match_substring(shapes.text, f"{mark}000"))
     if TWO_WAY["."] in kinds:
-        kinds[STANDARD] = kinds[TWO_WAY["."]] & point.where(lambda s: s.plain)
+        kinds[MONEY] = kinds[TWO_WAY["."]] & (point.where(lambda s: s.currency) | had_own_sign)
+        kinds[STANDARD] = kinds[TWO_WAY["."]] & point.where(lambda s: s.plain) & ~kinds[MONEY]
     # A zero is often written bare, whatever the other values carry.
     not_zero = (point.valid | comma.valid) & ~shapes.all_zeros()
     kinds[UNMARKED] = not_zero & point.where(lambda s: not s.marked)
@@ -93,9 +95,7 @@ def settled_mark(column: Column, seen: Evidence, shared: str | None, implies_poi
         raise Refusal(Reason.NOTATION, f"{message} {_ADVICE}", max(one.line, other.line))
     if not _has_two_way(seen):
         return "."
-    # An amount such as Rp 10.000 is written for people, so the format says nothing about its point.
-    is_money = seen.count(TWO_WAY["."]) and (column.currency or usual_currency(seen))
-    suggested = shared or ("." if implies_point and not is_money else None)
+    suggested = shared or ("." if implies_point and not are_amounts_for_people(seen) else None)
     is_whole = column.type == "int64" and not column.round
     mark = _mark_of_whole_numbers(seen, shared, suggested) if is_whole else None
     mark = mark or _mark_from_outside(seen, shared, suggested)
@@ -106,6 +106,11 @@ def settled_mark(column: Column, seen: Evidence, shared: str | None, implies_poi
         )
         raise Refusal(Reason.NOTATION, f"Column {column.name}: {message} {_ADVICE}", doubt.line)
     return mark
+
+
+def are_amounts_for_people(seen: Evidence) -> bool:
+    """Say whether most values like 1.250 have a currency's sign. No file format says how to read those."""
+    return 2 * seen.count(MONEY) > seen.count(TWO_WAY["."])
 
 
 def _has_two_way(seen: Evidence) -> bool:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import re2
 
-from dropload.checking.arrays import ARROW_TYPES, Mask, offsets_of
+from dropload.checking.arrays import ARROW_TYPES, Mask, offsets_of, to_mask
 from dropload.checking.currencies import CURRENCY_SIGN
 from dropload.checking.digits import MOST_DIGITS, Digits
 from dropload.checking.number_marks import digit_clues, number_clues
@@ -32,7 +32,8 @@ def parse_numbers(text: pa.Array, column: Column, notation: Notation, native: Ma
     if column.type == "int64" and _are_short_digits(text):
         values = text.cast(pa.int64())
         return Parsed(values, clues=digit_clues(values.to_numpy()))
-    text = without_own_currency(text, column)
+    sent, text = text, without_own_currency(text, column)
+    had_own_sign = text is not sent and to_mask(pc.not_equal(text, sent))
     shapes = Shapes(text)
     by_mark = {mark: Spelled(shapes, mark, notation.thousands) for mark in ".,"}
     spelled = by_mark[notation.decimal]
@@ -43,7 +44,7 @@ def parse_numbers(text: pa.Array, column: Column, notation: Notation, native: Ma
     parsed = _floats(digits) if column.type == "float64" else _exact(digits, column)
     either_mark = by_mark["."].valid | by_mark[","].valid
     faults = _spelling_faults(spelled, either_mark, notation) + _sign_faults(spelled, column, notation)
-    return Parsed(parsed.values, faults + parsed.faults, number_clues(by_mark, native))
+    return Parsed(parsed.values, faults + parsed.faults, number_clues(by_mark, native, had_own_sign))
 
 
 def without_own_currency(text: pa.Array, column: Column) -> pa.Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dropload.checking.arrays import Mask, Numbers, among, in_one_piece, to_mask
+from dropload.checking.arrays import Mask, Numbers, in_one_piece, is_one_of, to_mask
 from dropload.checking.sums import rough_sum
 from dropload.feeds import Feed
 from dropload.feeds.base import NUMBERS, TIMES
@@ -61,4 +61,4 @@ def lacks_a_value(values: pa.ChunkedArray) -> Mask:
     """Mark each NULL, and each text that stands for all groups at once."""
     whole = in_one_piece(values)
     lacking = to_mask(whole.is_null()) if whole.null_count else np.zeros(len(whole), np.bool_)
-    return lacking | among(whole, NO_GROUP) if whole.type == pa.string() else lacking
+    return lacking | is_one_of(whole, NO_GROUP) if whole.type == pa.string() else lacking

@@ -46,7 +46,7 @@ def replay(place: Place, load_id: str, force: bool) -> Request:
     """Request that a load's file is read again, by the feed that takes it today."""
     latest, history = _history_of(place, load_id)
     own = _in_feed(latest.feed, history)
-    if (new_feed := _new_feed(place, own)) is None:
+    if (new_feed := _feed_it_moved_to(place, own)) is None:
         return Request([load_after(latest, place.catalog().pick(latest.feed), force=force)])
     if theirs := _in_feed(new_feed.name, history):
         return Request([load_after(theirs[-1], new_feed, force=force)])
@@ -85,7 +85,7 @@ def _replaceable(place: Place, load_id: str, held: Outcome, ledger: Ledger) -> s
     return other.delivery_id
 
 
-def _new_feed(place: Place, own: list[Outcome]) -> Feed | None:
+def _feed_it_moved_to(place: Place, own: list[Outcome]) -> Feed | None:
     """Return the other feed that now takes a file, if the file has no rows in its old feed."""
     catalog, latest = place.catalog(), own[-1]
     takers = route(latest.source_file, catalog)
@@ -117,7 +117,7 @@ def replay_faulty(place: Place, name: str, force: bool) -> Request:
                 f"Passed over {latest.source_file}, since a later version of it came ({later.load_id}). "
                 f"If it holds other rows than that one, run: {place.command('replay', latest.load_id)}"
             )
-        elif new_feed := _new_feed(place, own):
+        elif new_feed := _feed_it_moved_to(place, own):
             request.loads.append(_first_load_in(new_feed, latest, force))
         else:
             request.loads.append(load_after(latest, feed, force=force))

@@ -74,7 +74,7 @@ class Layout(ABC, Generic[Seen]):
     def read(self, chunk: Chunk, feed: Feed) -> Reading[Seen]: ...
 
     def glance(self, chunk: Chunk, feed: Feed) -> Records:
-        """Return a chunk's records well enough to presume a notation. Some may turn out to be no rows."""
+        """Read just well enough to presume a notation. Totals and malformed lines may stay in the records."""
         return self.read(chunk, feed).records
 
     def revised(self, seen: Sequence[Seen], chunks: Chunks, feed: Feed) -> "Layout[Seen]":

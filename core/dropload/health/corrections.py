@@ -58,7 +58,10 @@ def _brings_batches(name: NameHistory, load: Outcome, feed: Feed) -> bool:
 
 
 def mended(load: Outcome, corrections: Corrections, feed: Feed, recent: Sequence[Outcome]) -> Corrected:
-    """Say whether a file that was turned away needs no attention any more. `recent` is of its feed."""
+    """Say whether a file that was turned away, and isn't held, needs no attention any more.
+
+    `recent` has its feed's latest outcomes.
+    """
     if load.reason in _NOTHING_TO_MEND:
         return Corrected.YES
     if feed.mode.keeps_one_file and load.status != Status.DUPLICATE:

@@ -12,6 +12,8 @@ from dropload.seams import Session, Warehouse
 
 _IDS_PER_QUERY = 5_000
 
+_FILE_DID_NOT_FAIL = "status NOT IN ('failed', 'forgotten')"
+
 
 def _where(session: Session, condition: str, **values: object) -> list[Outcome]:
     return select_outcomes(session, f"SELECT * FROM `_loads` WHERE {condition}", values)
@@ -54,14 +56,14 @@ def last_under_name(session: Session, name: str) -> Outcome | None:
 
 def last_of_feed(session: Session, feed: str) -> Outcome | None:
     """Return a feed's last outcome of a file that isn't a failure."""
-    condition = "feed = @feed AND status NOT IN ('failed', 'forgotten') ORDER BY seq DESC LIMIT 1"
+    condition = f"feed = @feed AND {_FILE_DID_NOT_FAIL} ORDER BY seq DESC LIMIT 1"
     return next(iter(_where(session, condition, feed=feed)), None)
 
 
 def feeds_with_outcomes(session: Session, feeds: Sequence[str]) -> set[str]:
     """Return those of the feeds for which `last_of_feed` finds an outcome."""
     sql = f"""SELECT DISTINCT feed FROM `_loads`
-        WHERE feed IN {session.texts("feeds")} AND status NOT IN ('failed', 'forgotten')"""
+        WHERE feed IN {session.texts("feeds")} AND {_FILE_DID_NOT_FAIL}"""
     return {row["feed"] for row in session.select(sql, {"feeds": list(feeds)})}
 
 

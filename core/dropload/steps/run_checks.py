@@ -38,7 +38,7 @@ def check_load(settled: SettledLoad, store: Store, job: str | None) -> CheckedLo
     feed = settled.staged.plan.feed
     try:
         settled = with_own_rows_checked(settled, store)
-        findings = findings_for_the_commit(settled, checks_before_the_commit(feed), store)
+        findings = judged_findings(settled, checks_before_the_commit(feed), store)
     except Exception as error:
         return CheckedLoad(settled, interruption(error, settled.staged.plan.load.id))
     if isinstance(findings, Findings):
@@ -66,7 +66,7 @@ def with_summaries(settled: SettledLoad, staged: StagedLoad, store: Store) -> Se
     )
 
 
-def findings_for_the_commit(
+def judged_findings(
     settled: SettledLoad, checks: Sequence[Check], store: Store, usual_rows: Decimal | None = None
 ) -> Findings | Interruption:
     """Judge a load, keep only the first rejects if it is refused, and name its staged files by address."""

@@ -18,7 +18,7 @@ from dropload.ledger.forgotten import Forgotten
 from dropload.seams import Store
 from dropload.steps.faults import unless_interrupted
 from dropload.steps.judge import judge
-from dropload.steps.run_checks import CheckedLoad, findings_for_the_commit, with_summaries
+from dropload.steps.run_checks import CheckedLoad, judged_findings, with_summaries
 from dropload.steps.sifting import sifted
 from dropload.steps.skipping import lines_naming_forgotten
 from dropload.steps.staged_load import StagedLoad
@@ -44,11 +44,11 @@ class CheckAtCommit:
     """The last checks of one load."""
 
     checked: CheckedLoad
-    # Those of the transaction that would bring the load's rows, or None if the file is held anyway.
+    # What the transaction with the load's rows would change, or None if the file is held anyway.
     changes: Changes | None
     writer: Writer
     store: Store
-    feeds: Mapping[str, Feed]  # With those that the load's feed references.
+    feeds: Mapping[str, Feed]  # Today's feeds, in which to look up the referenced ones.
 
     def findings(self, usual_rows: Decimal | None) -> Findings:
         """Run the checks that need the warehouse, and judge the load by all of its checks."""
@@ -63,7 +63,7 @@ class CheckAtCommit:
                 failing = replace(self._failing(check, staged), is_against_table=True)
                 staged = sifted(staged, check, failing, self.store)
         settled = with_summaries(settled, staged, self.store)
-        return unless_interrupted(findings_for_the_commit(settled, checks_of(feed), self.store, usual_rows))
+        return unless_interrupted(judged_findings(settled, checks_of(feed), self.store, usual_rows))
 
     def _with_rejects(self, checks: Sequence[RowCheck]) -> StagedLoad:
         """Reject the rows that fail these checks, and then those that fail because others were rejected."""

@@ -101,6 +101,12 @@ def test_comma_between_fields_does_not_settle_the_point_in_a_columns_own_currenc
     assert read_values(["Rp 10.000", "Rp 1.025.500"], column, ",") == [10_000, 1_025_500]
 
 
+@pytest.mark.parametrize("currency", ["$", "Rp", "any"])
+def test_declared_currency_does_not_change_how_bare_numbers_are_read(currency):
+    assert read_values(["3.459", "3.519"], {"type": "float64", "currency": currency}, ",") == [3.459, 3.519]
+    assert read_values(["3.459", "3"], {"type": "int64", "currency": currency}, ",") == ["too_precise", 3]
+
+
 def test_thousands_setting_allows_that_mark_alone():
     assert read_values(["1.250", "1 250"], "numeric", thousands=".") == [1250, "not_a_number"]
     assert read_values(["1'250", "7"], "numeric", thousands="") == ["not_a_number", 7]

@@ -6,8 +6,9 @@ import sys
 import pyarrow as pa
 import pytest
 
-from dropload.checking.arrays import among, may_hold
+from dropload.checking.arrays import is_one_of, may_hold
 from dropload.checking.columns import trimmed
+from tests.core.dry import read
 
 SPACES = [chr(code) for code in range(sys.maxunicode + 1) if chr(code).isspace()]
 
@@ -24,7 +25,7 @@ def test_words_are_found_among_texts_of_any_length():
     pool = [*words, "", None, "AL", "BALL", "ILL", "é*", "x" * 258 + "L"]
     for _ in range(200):
         texts = rng.choices(pool, k=rng.randrange(1, 6))
-        assert among(pa.array(["*", *texts])[1:], words).tolist() == [text in words for text in texts]
+        assert is_one_of(pa.array(["*", *texts])[1:], words).tolist() == [text in words for text in texts]
 
 
 @pytest.mark.parametrize("word", ["TOTAL", "Summe", "合計", "ИТОГО"])
@@ -33,3 +34,10 @@ def test_word_is_noticed_wherever_it_stands_beside_accents(word, before):
     words, filler = ["total", "sum", "合計", "итого"], b"x" * before
     assert may_hold(filler + f"{word},Müller".encode(), words)
     assert not may_hold(filler + "Tom,Müller".encode(), words)
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u2003", "\u205f", "\u3000"])
+@pytest.mark.parametrize("spacer", ["_", "_,_", '"_", _'])
+def test_row_of_wide_spaces_is_blank(space, spacer):
+    result = read(f"k,v\n、,1\n{spacer.replace('_', space)}\n{space}b,2\n", {"k": "string", "v": "int64"})
+    assert (result.rows, result.faults) == ([("、", 1), ("b", 2)], [])

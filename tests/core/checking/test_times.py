@@ -80,7 +80,10 @@ def test_one_date_against_the_run_of_the_others_does_not_settle_the_order(chunk_
     result = read(
         "d\n01/04/2021\n02/04/2021\n04/13/2021\n03/04/2021\n", {"d": "date"}, chunk_bytes=chunk_bytes
     )
-    assert (result.refusal, "'04/13/2021' may be mistyped" in result.message) == ("notation", True)
+    assert (result.refusal, "'04/13/2021' may have its day and month swapped" in result.message) == (
+        "notation",
+        True,
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,10 +98,24 @@ def test_dates_that_fit_the_others_settle_the_order(texts):
     assert read_values(texts, "date")[0] == APRIL_3
 
 
-def test_other_column_settles_the_order_and_the_mistyped_date_is_rejected():
-    sent = ["01/04/2021", "02/04/2021", "03/04/2021", "04/13/2021"]
-    result = read("d,e\n" + "".join(f"{day},25/04/2021\n" for day in sent), {"d": "date", "e": "date"})
-    assert (result.column()[-1], result.faults) == (APRIL_3, [(5, "notation")])
+def test_other_column_may_bear_an_odd_date_out_but_never_overrules_it():
+    def beside(other):
+        sent = ["03/04/2021", "01/04/2021", "02/04/2021", "04/13/2021"]
+        return read("d,e\n" + "".join(f"{day},{other}\n" for day in sent), {"d": "date", "e": "date"})
+
+    assert beside("04/25/2021").column()[0] == date(2021, 3, 4)
+    assert beside("25/04/2021").refusal == "notation"
+
+
+@pytest.mark.parametrize("odd", ["06/17/2024", "01/31/2024", "12/20/2024", "01/13/2025"])
+def test_one_other_date_among_monthly_ones_settles_the_order(odd):
+    starts = ["01/01/2024", "02/01/2024", "03/01/2024", "04/01/2024"]
+    assert read_values([*starts, odd], "date")[1] == date(2024, 2, 1)
+
+
+def test_date_that_means_no_value_neither_proves_an_order_nor_bears_a_slip_out():
+    sent = ["01/04/2021", "02/04/2021", "03/04/2021", "04/13/2021", *["12/31/9999"] * 3]
+    assert read_values(sent, {"type": "date", "null_values": ["12/31/9999"]}).refusal == "notation"
 
 
 def test_later_date_in_the_other_order_is_rejected():

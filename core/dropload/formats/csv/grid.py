@@ -15,6 +15,8 @@ from dropload.formats.csv.quoted_fields import QuotedFields
 from dropload.formats.lines.table import Table
 from dropload.formats.text.lines import CR, LF, line_ends
 
+_STARTS_OF_WIDER_SPACES = [0xC2A0, 0xE19A, 0xE280, 0xE281, 0xE380]  # Their first two bytes in UTF-8.
+
 
 class Grid(Table):
     """Some whole lines of CSV, split into records and fields.
@@ -37,7 +39,7 @@ class Grid(Table):
         kinds, quoted = self._buffer.take(ends), None
         if self.has_quotes:
             quoted = QuotedFields(ends, kinds)
-            kinds, ends = kinds[quoted.is_outside], ends[quoted.is_outside]
+            kinds, ends = kinds[quoted.ends_field], ends[quoted.ends_field]
         last_fields = np.flatnonzero(kinds != dialect.separator)
         record_ends = ends.take(last_fields)
         starts = self._field_starts(ends, last_fields, record_ends)
@@ -169,12 +171,21 @@ class Grid(Table):
     def blank(self) -> Mask:
         """Mark the records that hold nothing but delimiters, white space and empty quotes."""
         starts, quote = self._starts.take(self._first), self.dialect.quote
-        blank: Mask = (starts == self._ends.take(self._first)) | (self._buffer.take(starts) <= ord(" "))
+        blank: Mask = (starts == self._ends.take(self._first)) | self._is_white_space_at(starts)
         if len(suspects := np.flatnonzero(blank & (self.sizes > 0))):
-            empty = rf"\s*(?:{quote}\s*{quote}\s*)?"
+            empty = rf"[\s\pZ]*(?:{quote}[\s\pZ]*{quote}[\s\pZ]*)?"
             delimiter = literal(self.dialect.delimiter)
             blank[suspects] = self.matching(f"^{empty}(?:{delimiter}{empty})*$", suspects)
         return blank
+
+    def _is_white_space_at(self, offsets: Numbers) -> Mask:
+        """Mark the offsets at which white space may begin, in ASCII or beyond."""
+        first = self._buffer.take(offsets)
+        is_space: Mask = first <= ord(" ")
+        if len(beyond := np.flatnonzero(first >= 0xC2)):
+            pairs = first[beyond].astype(np.int32) << 8 | self._buffer.take(offsets[beyond] + 1, mode="clip")
+            is_space[beyond] = np.isin(pairs, _STARTS_OF_WIDER_SPACES)
+        return is_space
 
     def starting_with(self, text: str) -> Mask:
         prefix = text.encode()

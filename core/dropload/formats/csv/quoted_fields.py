@@ -12,25 +12,25 @@ class QuotedFields:
 
     def __init__(self, marks: Numbers, kinds: Numbers) -> None:
         """Take the offset of each delimiter, line end and quote, and the byte that stands there."""
-        self.is_outside: Mask = kinds != QUOTE  # For each mark: whether it ends a field.
-        quotes = np.flatnonzero(~self.is_outside)
-        first, last = quotes[0::2], quotes[1::2]  # Each pair's two marks.
-        counts = last - first + 1
-        enclosed = _between(first[counts > 2], last[counts > 2])
-        self.is_outside[enclosed] = False
+        self.ends_field: Mask = kinds != QUOTE  # For each mark.
+        quotes = np.flatnonzero(~self.ends_field)
+        opening, closing = quotes[0::2], quotes[1::2]  # Each pair's two places among the marks.
+        counts = closing - opening + 1
+        enclosed = _between(opening[counts > 2], closing[counts > 2])
+        self.ends_field[enclosed] = False
         self.has_breaks = bool(np.isin(kinds.take(enclosed), (LF, CR)).any())
 
         # A pair's field has as many fields before it as there are marks outside quotes before it.
-        fields = last + 1 - np.cumsum(counts)
-        goes_on = fields[1:] == fields[:-1]
-        self.with_doubled_quotes: Numbers = fields[1:][goes_on]
-        if goes_on.any():
-            opens, closes = np.append(True, ~goes_on), np.append(~goes_on, True)
-            fields, first, last = fields[opens], first[opens], last[closes]
+        fields = closing + 1 - np.cumsum(counts)
+        shares_a_field = fields[1:] == fields[:-1]  # For each pair and the next.
+        self.with_doubled_quotes: Numbers = fields[1:][shares_a_field]
+        if shares_a_field.any():
+            opens, closes = np.append(True, ~shares_a_field), np.append(~shares_a_field, True)
+            fields, opening, closing = fields[opens], opening[opens], closing[closes]
         # For each quoted field: its index among all fields, and the offsets of its outer quotes.
         self.fields: Numbers = fields
-        self.opening: Numbers = marks.take(first)
-        self.closing: Numbers = marks.take(last)
+        self.opening: Numbers = marks.take(opening)
+        self.closing: Numbers = marks.take(closing)
 
 
 def _between(lows: Numbers, highs: Numbers) -> Numbers:

@@ -29,7 +29,8 @@ class SecondTable(LineRule):
             return _Gaps()
         lines, blank, counted = sieve.table.lines, sieve.blank, sieve.remaining | sieve.is_rejected
         # Without a blank row, only a heading at the chunk's start could begin a table.
-        if len(counted) and counted[0] and not blank.any() and 0 not in sieve.wordy[:1]:
+        starts_with_words = 0 in sieve.wordy[:1]
+        if len(counted) and counted[0] and not blank.any() and not starts_with_words:
             return _Gaps(ends_blank=False)
         is_heading, is_title = np.zeros((2, len(blank)), np.bool_)
         if len(wordy := sieve.wordy[sieve.remaining[sieve.wordy] & (lines[sieve.wordy] > self.first_row)]):

@@ -43,6 +43,7 @@ class Fates:
                 self._lines["the closing total"].append(one.suspect.line)
             elif one.match and one.is_proved and (is_closed or one.is_first):
                 why = f"a total, as the column {self._name(one.match.column)} adds up to it"
+                why += "" if one.match.is_exact else " within rounding"
                 self._lines[why].append(one.suspect.line)
             elif one.match or one.suspect.is_only_a_label or (has_strong_sum and not is_closed):
                 self._lines[_MAY_BE_A_SUM if one.match else _NO_SUM].append(one.suspect.line)
