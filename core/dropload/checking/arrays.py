@@ -17,6 +17,8 @@ Numbers = NDArray[Any]
 Mask = NDArray[np.bool_]
 
 _FEW_TEXTS = 50
+# In UTF-8, this begins U+0300, the first combining accent. Text with only earlier characters is always NFC.
+_FIRST_COMBINING_BYTE = 0xCC
 ARROW_TYPES = {
     "string": pa.string(),
     "int64": pa.int64(),
@@ -100,15 +102,16 @@ def is_one_of(text: pa.Array, words: Sequence[str]) -> Mask:
     return found
 
 
-def is_ascii(text: pa.Array) -> bool:
-    return bool(pc.all(pc.string_is_ascii(text), min_count=0).as_py())
-
-
 def nfc(values: pa.Array) -> pa.Array:
     """Normalise an array of strings to Unicode NFC. Return an array of any other type unchanged."""
-    if values.type != pa.string() or is_ascii(values):
+    if values.type != pa.string() or not (data := values.buffers()[2]):
         return values
-    return map_distinct(values, _nfc, pa.string())
+    if np.frombuffer(data, np.uint8).max() < _FIRST_COMBINING_BYTE:
+        return values
+    may_change = pc.match_substring_regex(values, r"[^\x00-\x{2ff}]").fill_null(False)
+    return pc.replace_with_mask(
+        values, may_change, map_distinct(values.filter(may_change), _nfc, pa.string())
+    )
 
 
 def _nfc(text: str) -> str:

@@ -2,11 +2,12 @@
 
 import random
 import sys
+import unicodedata
 
 import pyarrow as pa
 import pytest
 
-from dropload.checking.arrays import is_one_of, may_hold
+from dropload.checking.arrays import is_one_of, may_hold, nfc
 from dropload.checking.columns import trimmed
 from tests.core.dry import read
 
@@ -41,3 +42,11 @@ def test_word_is_noticed_wherever_it_stands_beside_accents(word, before):
 def test_row_of_wide_spaces_is_blank(space, spacer):
     result = read(f"k,v\n、,1\n{spacer.replace('_', space)}\n{space}b,2\n", {"k": "string", "v": "int64"})
     assert (result.rows, result.faults) == ([("、", 1), ("b", 2)], [])
+
+
+def test_only_texts_that_may_change_are_normalised_and_all_come_out_right():
+    latin = [chr(one) + chr(other) for one in range(0x300) for other in (0x65, 0xE9, 0x2FF)]
+    for texts in latin, [None, "José", "Jose\u0301", "", "\u212b", "東京", "\u1100\u1161"], [None], []:
+        normal = [text and unicodedata.normalize("NFC", text) for text in texts]
+        assert nfc(pa.array(["\u0301", *texts])[1:]).to_pylist() == normal
+        assert nfc(pa.array(texts, pa.string())).to_pylist() == normal
