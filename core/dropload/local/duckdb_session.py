@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -66,12 +67,13 @@ class DuckDbSession:
             self._spills = spill
         try:
             result = self._execute(sql, values)
+            first_rows = result.fetchmany(10_000)  # Some of the work is only done now.
         except duckdb.OutOfMemoryException:  # DuckDB can't spill millions of rows that share one value.
             if spill:
                 return self.select(sql, values)
             raise
         names = [column[0] for column in result.description]
-        return (dict(zip(names, row, strict=True)) for row in _rows(result))
+        return (dict(zip(names, row, strict=True)) for row in chain(first_rows, _rows(result)))
 
     def select_batches(self, sql: str, values: Values) -> Iterator[Any]:
         # A result of `execute` would keep every row in memory, while one of `sql` streams them.

@@ -148,7 +148,7 @@ def _measured(questions: Sequence[OverlapOf], writer: Writer) -> dict[tuple[str,
     values["pairs"] = [{"one_id": one, "other_id": other} for one, other in pairs]
     values["staged"] = [load.load_id for load in loads if load.addresses]
     counts = defaultdict[tuple[str, str], list[int]](lambda: [0, 0, 0, 0])
-    for row in session.select(sql, values):
+    for row in session.select(sql, values, spill=True):
         counts[row["one_id"], row["other_id"]] = [
             int(row[n]) for n in ("shared", "ones", "others", "in_both")
         ]

@@ -185,7 +185,7 @@ class KeyedWriter(Writer, ABC):
         keys = f"SELECT _load_id, {self.named_key('row__')} FROM `{self.feed.name}` AS row__"
         sql = f"""SELECT 1 AS one FROM ({keys}) AS keys__
             GROUP BY {self.key_names} HAVING COUNT({rivals}) > 1 OR {lacks_key} LIMIT 1"""
-        return any(self.session.select(sql, {}))
+        return any(self.session.select(sql, {}, spill=True))
 
     def _covering(self, question: CoveredBy) -> frozenset[tuple[str, str]]:
         if not (staged := self.staged_rows(question.contest)):
@@ -198,7 +198,7 @@ class KeyedWriter(Writer, ABC):
             FROM offered__ JOIN held__ ON {self.same_key("offered__", "held__")}
             JOIN sizes__ ON sizes__._load_id = held__._load_id
             GROUP BY 1, 2 HAVING COUNT(*) = MAX(keys__)"""
-        return frozenset((row["contender"], row["held"]) for row in self.session.select(sql, {}))
+        return frozenset((row["contender"], row["held"]) for row in self.session.select(sql, {}, spill=True))
 
     def staged_rows(self, contest: Contest) -> str | None:
         return self.staging.table(feed_table(self.feed), contest.addresses)
@@ -207,7 +207,8 @@ class KeyedWriter(Writer, ABC):
         """Count what each contender wins and displaces, as if they had committed one by one."""
         won, displaced = Counter[str](), defaultdict[str, Counter[str]](Counter)
         staged, values = self.staged_rows(contest), self.contest_values(contest)
-        for row in self.session.select(self._scores_sql(contest, staged), values) if staged else ():
+        scores = self.session.select(self._scores_sql(contest, staged), values, spill=True) if staged else ()
+        for row in scores:
             won[row["winner"]] += int(row["won"])
             displaced[row["winner"]][row["loser"]] += int(row["rows_gone"])
         lost = self._lost_keys(staged, values) if contest.is_replay else 0
@@ -238,7 +239,7 @@ class KeyedWriter(Writer, ABC):
         if staged:
             same_key = self.has_key("sent__", "own__")
             sql += f" WHERE NOT EXISTS (SELECT 1 FROM {staged} AS sent__ WHERE {same_key})"
-        return int(next(self.session.select(sql, values))["lost"])
+        return int(next(self.session.select(sql, values, spill=True))["lost"])
 
     def _remove_losers(self) -> list[str]:
         return [

@@ -92,7 +92,7 @@ class _GroupWriter(KeyedWriter):
             FROM bundles__ JOIN `{self.feed.name}` AS kept__ ON {self.has_key("kept__", "bundles__")}
             GROUP BY 1"""
         counts = defaultdict[str, dict[object, int]](dict)
-        for row in self.session.select(sql, self.contest_values(contest)):
+        for row in self.session.select(sql, self.contest_values(contest), spill=True):
             counts[row["load_id"]][row["bundle__"]] = int(row["n"])
         return _Bundles(counts.pop("", {}), counts)
 
