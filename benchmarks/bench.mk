@@ -22,8 +22,9 @@ bench-function: install ## Time the function's start and answers, the quick comm
 	@$(BIN)/python -m benchmarks.many_feeds
 	@$(BIN)/python -m benchmarks.burst
 
-bench-memory: install ## Measure the memory for 5 million rejects, a long query, 5 million groups and an encrypted file
+bench-memory: install ## Measure the memory for 5 million rejects, a long query, 5 million groups, a resend and an encrypted file
 	@$(BIN)/python -m benchmarks.memory
+	@$(BIN)/python -m benchmarks.resend
 	@$(BIN)/python -m benchmarks.encrypted
 
 bench-modes: install ## Time upsert and replace_group at 0.5 and 5 million rows, and a rebuild

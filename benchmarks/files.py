@@ -49,5 +49,5 @@ def small_files(count):
     (folder := WORK / f"small-{count}").mkdir(parents=True, exist_ok=True)
     for number in range(count):
         rows = [f"{number * 100 + row},note {row}" for row in range(100)]
-        written(f"{folder.name}/{number}.csv", "id,note\n", [*rows, "bad,note"])
+        written(f"{folder.name}/{number}.csv", "id,note\n", [*rows, "bad,x"])
     return folder

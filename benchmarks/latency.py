@@ -25,6 +25,12 @@ CLOUD = LOCAL | {
 SAMPLE = ROOT / "samples" / "customers" / "spend.csv"
 
 
+def with_own_rows(number):
+    """Return the sample with ids that no other number gives, so that the file is no duplicate."""
+    header, *rows = SAMPLE.read_text().splitlines(keepends=True)
+    return header + "".join(f"{number + 1}{row}" for row in rows)
+
+
 def seconds(command, env=LOCAL):
     return median(once(command, env).seconds for _ in range(5))
 
@@ -78,7 +84,7 @@ def cold_and_warm():
         time.sleep(6)  # For the warm process to start.
         for n in range(10):
             name = f"customers/small{n}.csv"
-            (landing.folder / name).write_bytes(f"Export {'x' * n}\n".encode() + SAMPLE.read_bytes())
+            (landing.folder / name).write_text(with_own_rows(n))
             if n % 2 == 0:
                 cold = once([DROPLOAD, "run", landing.folder / name], LOCAL).seconds
                 continue
@@ -119,7 +125,7 @@ print(f"status, 100,000 loads             {seconds([DROPLOAD, 'status']):.2f} s"
 
 landing = Landing(OUT, lambda name: None)
 for n in range(EVENTS):
-    (landing.folder / "customers" / f"new{n}.csv").write_bytes(SAMPLE.read_bytes())
+    (landing.folder / "customers" / f"new{n}.csv").write_text(with_own_rows(10 + n))
 events = [to_binary(make_event(landing.live(name))) for name in landing.files() if "new" in name]
 print(f"95th percentile, an empty function {percentile_95(empty, events):.0f} ms")
 print(f"95th percentile, a new file        {percentile_95(ROOT / 'function' / 'main.py', events):.0f} ms")

@@ -27,12 +27,12 @@ class Cost:
         return f"{self.seconds:7.2f} s {self.cpu:7.2f} s CPU {self.megabytes:6.0f} MB"
 
 
-def once(command, env=None):
+def once(command, env=None, exit_code=0):
     start = time.perf_counter()
     with (WORK / "last.log").open("wb") as log:
         process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, **(env or {})})
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) != exit_code:
         sys.exit(f"{command} failed:\n{(WORK / 'last.log').read_text()[-2000:]}")
     peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
