@@ -7,9 +7,12 @@ import tempfile
 from pathlib import Path
 from subprocess import CompletedProcess
 
+from dropload_cli.main import COMMANDS, main
+
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
+        *(f"dropload_cli.commands.{name}" for name in COMMANDS),
         *("tests.commands", "dropload_cli.main", "dropload_cli.page", "dropload_cli.drafting.draft"),
         *(
             "dropload.local.duckdb",
@@ -31,8 +34,6 @@ def run_forked(arguments, folder, environment):
 
 
 def _command(arguments, folder, environment, outputs):
-    from dropload_cli.main import main
-
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)

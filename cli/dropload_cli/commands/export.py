@@ -4,6 +4,7 @@ import typer
 
 from dropload.feeds.folder import load_feeds
 from dropload.places import Place
+from dropload_cli.where import with_place
 
 
 def spec(place: Place, name: Annotated[str, typer.Argument(metavar="FEED")]) -> None:
@@ -18,3 +19,8 @@ def dbt(place: Place) -> None:
     from dropload_cli.exporting.dbt import sources_for
 
     print(sources_for(load_feeds(place.feeds_folder), place.settings), end="")
+
+
+export = typer.Typer(help="Describe the feeds for a partner, or for dbt.", no_args_is_help=True)
+export.command()(with_place(spec))
+export.command()(with_place(dbt))

@@ -25,7 +25,7 @@ from dropload.checks.column_sums import (
     lacks_a_value,
     summed_columns,
 )
-from dropload.expressions.grammar import written_name
+from dropload.expressions.terms import written_name
 from dropload.feeds import Feed
 from dropload.feeds.base import NUMBERS
 from dropload.seams import Row

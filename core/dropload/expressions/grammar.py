@@ -82,8 +82,3 @@ def parse(text: str) -> Tree[Token]:
         if text[at] == "'" and "'" not in text[at + 1 :]:
             raise Misfit("this quote is never closed", at) from None
         raise Misfit(f"{text[at:].split()[0][:30]!r} can't stand here", at) from None
-
-
-def written_name(column: str) -> str:
-    """Return a column's name as an expression must write it: in backticks, if it is a keyword."""
-    return f"`{column}`" if column.upper() in ("NOT", "CASE", "NULL", "TRUE", "FALSE") else column

@@ -164,3 +164,8 @@ def expect(term: Term, *types: str) -> Term:
     if term.type not in types:
         raise Misfit(f"it needs {' or '.join(types)} here, and has {term}")
     return term
+
+
+def written_name(column: str) -> str:
+    """Return a column's name as an expression must write it: in backticks, if it is a keyword."""
+    return f"`{column}`" if column.upper() in ("NOT", "CASE", "NULL", "TRUE", "FALSE") else column
