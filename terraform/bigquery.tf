@@ -72,9 +72,10 @@ resource "google_bigquery_table" "this" {
   dynamic "time_partitioning" {
     for_each = each.value.partition_by
     content {
-      type          = "DAY"
-      field         = time_partitioning.value
-      expiration_ms = each.key == "_rejects" && var.reject_days != null ? var.reject_days * 86400000 : null
+      type  = "DAY"
+      field = time_partitioning.value
+      # 0 removes an expiry, while null would leave in force whichever the table has.
+      expiration_ms = each.key == "_rejects" ? coalesce(var.reject_days, 0) * 86400000 : null
     }
   }
 

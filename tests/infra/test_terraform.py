@@ -91,11 +91,16 @@ def test_files_and_rejects_expire_only_where_that_is_asked_for(applied):
             name: by["expiration_ms"]
             for name, t in tables
             for by in t["time_partitioning"]
-            if by["expiration_ms"]
+            if by["expiration_ms"] > 0
         }
         return [rule["age"] for rule in rules if rule["age"]], expiring
 
     assert list(map(lifetimes, applied.values())) == [([], {}), ([90], {"_rejects": 30 * 86_400_000})]
+
+
+def test_rejects_without_an_expiry_say_so_and_thereby_end_an_earlier_one(applied):
+    [partitions] = _tables(applied["examples"])["_rejects"]["time_partitioning"]
+    assert partitions["expiration_ms"] == 0
 
 
 def test_only_view_is_the_one_that_the_emulator_and_the_analyzer_get(deployment):

@@ -17,7 +17,10 @@ mock_resource "google_bigquery_dataset" {
 }
 
 mock_resource "google_bigquery_table" {
-  defaults = { creation_time = 1767225600000 }
+  defaults = {
+    creation_time     = 1767225600000
+    time_partitioning = { expiration_ms = -1 } # It stands for an expiry that the configuration leaves as it is.
+  }
 }
 
 mock_resource "google_service_account" {
